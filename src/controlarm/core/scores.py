@@ -1,0 +1,133 @@
+"""What a method returns, and the rules that it must meet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from controlarm.core.arrays import Floats
+from controlarm.core.errors import InputError
+from controlarm.core.series import default_names
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Forecaster = Callable[[Floats], Floats]
+
+
+class ShapeError(InputError):
+    """A method returned something other than one of the contract's shapes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Confidence in each edge, `(cause, effect)` or `(cause, effect, lag - 1)`: non-negative, higher is surer.
+
+    `pvalues` has the shape of `values`. `notes` are sentences for the reader, and `flags` are codes such as
+    `grid-edge`. `forecaster` maps `(time, variable)` data to an array of that shape, whose row `t` predicts row
+    `t + 1` from rows up to `t`. `lag0` holds a method's same-time scores, which no metric counts.
+    """
+
+    values: Floats
+    pvalues: Floats | None = None
+    _: KW_ONLY
+    names: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    forecaster: Forecaster | None = field(default=None, repr=False)
+    lag0: Floats | None = None
+
+    def __post_init__(self) -> None:
+        values = _numbers(self.values, "scores")
+        if values.ndim not in (2, 3) or values.shape[0] != values.shape[1] or not values.size:
+            raise ShapeError(f"scores have shape {values.shape}; expected (K, K) or (K, K, max_lag).")
+        _refuse_bad_cells(values)
+        names = _texts(self.names) or default_names(len(values))
+        if len(names) != len(values):
+            raise InputError(f"{len(names)} names were given for {len(values)} variables.")
+        cleaned: dict[str, object] = {"values": values, "names": names}
+        cleaned |= {"notes": _texts(self.notes), "flags": _texts(self.flags)}
+        if self.pvalues is not None:
+            cleaned["pvalues"] = pvalues = _numbers(self.pvalues, "p-values")
+            if pvalues.shape != values.shape:
+                raise ShapeError(f"p-values have shape {pvalues.shape}; expected that of the scores, {values.shape}.")
+        for name, value in cleaned.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def merged(self) -> Floats:
+        """`(cause, effect)` scores: each pair's largest over the lags."""
+        return merge_lags(self.values)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each edge between two different variables, strongest first: cause, effect, lag, score, pvalue."""
+        import pandas as pd
+
+        cells = np.indices(self.values.shape).reshape(self.values.ndim, -1)
+        names = np.array(self.names, dtype=object)
+        frame = pd.DataFrame(
+            {
+                "cause": names[cells[0]],
+                "effect": names[cells[1]],
+                "lag": pd.array(cells[2] + 1 if self.values.ndim == 3 else [None] * cells.shape[1], dtype="Int64"),
+                "score": self.values.ravel(),
+                "pvalue": np.nan if self.pvalues is None else self.pvalues.ravel(),
+            }
+        )
+        return frame[cells[0] != cells[1]].sort_values("score", ascending=False, kind="stable", ignore_index=True)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.values, dtype=dtype)
+
+
+def merge_lags(values: Floats) -> Floats:
+    return values.max(axis=2) if values.ndim == 3 else values
+
+
+def as_scores(returned: Any, names: tuple[str, ...], max_lag: int) -> Scores:
+    """What a method returned for the variables `names`, refused unless it meets the contract."""
+    k = len(names)
+    expected = f"expected ({k}, {k}) as [cause, effect], or ({k}, {k}, {max_lag}) as [cause, effect, lag - 1]"
+    if returned is None or isinstance(returned, dict | str | tuple):
+        raise ShapeError(f"the method returned {type(returned).__name__}; {expected}, or a controlarm.Scores.")
+    values = returned.values if isinstance(returned, Scores) else _numbers(returned, "scores")
+    if values.shape not in ((k, k), (k, k, max_lag)):
+        fixes = {
+            (k, k, max_lag + 1): " If the first slice is lag 0, return scores[:, :, 1:].",
+            (max_lag, k, k): " Move the lag axis last: np.moveaxis(scores, 0, 2).",
+            (max_lag + 1, k, k): " If the first slice is lag 0, return np.moveaxis(scores[1:], 0, 2).",
+        }
+        raise ShapeError(f"the method returned shape {values.shape}; {expected}.{fixes.get(values.shape, '')}")
+    if not isinstance(returned, Scores):
+        return Scores(values, names=names)
+    return returned if returned.names == names else replace(returned, names=names)
+
+
+def _texts(items: Any) -> tuple[str, ...]:
+    if items is None:
+        return ()
+    return (items,) if isinstance(items, str) else tuple(map(str, items))
+
+
+def _numbers(values: Any, what: str) -> Floats:
+    if hasattr(values, "detach"):  # A PyTorch tensor, perhaps with a gradient or on a GPU.
+        values = values.detach().cpu().double().numpy()
+    try:
+        if not np.iscomplexobj(values):
+            return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ShapeError(f"{what} are not an array of numbers: {error}") from None
+    raise InputError(f"{what} are complex numbers. Return their absolute values.")
+
+
+def _refuse_bad_cells(values: Floats) -> None:
+    if not np.isfinite(values).all():
+        raise InputError(
+            "scores are not all finite: they hold NaN or infinity. Give every cell a number, the diagonal too."
+        )
+    if values.min() < 0:
+        raise InputError("scores are negative. A score is a confidence, not a signed weight: return abs(scores).")

@@ -1,0 +1,1 @@
+"""Readers for users' files, real data sets and provenance cards."""

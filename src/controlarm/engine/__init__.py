@@ -1,0 +1,1 @@
+"""Runs fits and stores their results. Knows no stage."""

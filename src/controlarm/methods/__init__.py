@@ -1,0 +1,1 @@
+"""The built-in methods, and the adapter that calls any method."""

@@ -1,0 +1,53 @@
+"""The table of built-in methods. A new one is a file, and a line here."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from controlarm.core.errors import require_extra, unknown
+from controlarm.methods.method import Kind, Method
+
+
+@dataclass(frozen=True)
+class Builtin:
+    home: str  # module:function, under controlarm.methods
+    kind: Kind
+    summary: str
+    extra: str | None = None  # named as the module that it installs
+
+
+BUILTINS = {
+    "ols": Builtin("classical.ols:ols", "shared", "Least squares on all lags"),
+    "ols-lag1": Builtin("classical.ols:ols_lag1", "shared", "Least squares on the first lag alone"),
+    "ridge": Builtin("classical.ridge:ridge", "shared", "Ridge regression, tuned"),
+    "lasso": Builtin("classical.lasso:lasso", "shared", "Lasso, tuned"),
+    "group-lasso": Builtin("classical.group_lasso:group_lasso", "shared", "Group Lasso across targets, tuned"),
+    "rrr": Builtin("classical.reduced_rank:reduced_rank", "shared", "Reduced-rank regression, tuned"),
+    "granger": Builtin("classical.granger:granger", "shared", "Pairwise Granger F-tests"),
+    "spline-granger": Builtin("classical.spline_granger:spline_granger", "shared", "Additive spline Granger F-tests"),
+    "pcmci": Builtin("classical.pcmci:pcmci", "shared", "PCMCI with partial correlation"),
+    "correlation": Builtin("classical.trivial:correlation", "shared", "Absolute correlation; ignores time"),
+    "r2-order": Builtin("classical.trivial:r2_order", "shared", "Edges from low to high R²; ignores time"),
+    "bottleneck": Builtin("neural.bottleneck:bottleneck", "light", "The lagged linear bottleneck, |W_out W_in|"),
+    "mamba": Builtin("neural.networks:mamba", "heavy", "A Mamba forecaster, |W_out W_in|", "torch"),
+    "linear": Builtin("neural.networks:linear", "heavy", "The two projections alone, |W_out W_in|", "torch"),
+    "mlp": Builtin("neural.networks:mlp", "heavy", "An MLP forecaster, |W_out W_in|", "torch"),
+    "lstm": Builtin("neural.networks:lstm", "heavy", "An LSTM forecaster, |W_out W_in|", "torch"),
+    "transformer": Builtin("neural.networks:transformer", "heavy", "A Transformer forecaster, |W_out W_in|", "torch"),
+    "pcmci-plus": Builtin("comparators.pcmci_plus:pcmci_plus", "heavy", "PCMCI+; lag 0 is kept apart"),
+    "var-lingam": Builtin("comparators.var_lingam:var_lingam", "heavy", "VAR-LiNGAM; lag 0 is kept apart"),
+    "dynotears": Builtin("comparators.dynotears:dynotears", "heavy", "DYNOTEARS; lag 0 is kept apart"),
+    "cmlp": Builtin("comparators.cmlp:cmlp", "heavy", "cMLP neural Granger", "torch"),
+}
+
+
+def builtin(name: str, **params: Any) -> Method:
+    """The built-in method of this name, with these parameters."""
+    if name not in BUILTINS:
+        raise unknown("method", name, BUILTINS)
+    entry = BUILTINS[name]
+    if entry.extra:
+        require_extra(entry.extra, entry.extra, f'the method "{name}"')
+    module, function = entry.home.split(":")
+    loaded = getattr(import_module(f"controlarm.methods.{module}"), function)
+    return Method(name, loaded, entry.kind, code=entry.home).with_params(**params)

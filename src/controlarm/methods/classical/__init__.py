@@ -1,0 +1,1 @@
+"""Classical methods, computed from shared cross-products."""

@@ -1,0 +1,90 @@
+"""One way to call any method, built-in or a user's."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from controlarm.core.errors import InputError, unknown
+from controlarm.core.scores import Scores, as_scores
+from controlarm.core.series import Series
+
+if TYPE_CHECKING:
+    from controlarm.methods.classical.lagged import Lagged
+
+SUPPLIED = ("seed", "episode", "intervened")
+
+# shared:  built in; called as function(lagged, **params), on cross-products that the controls share.
+# light:   built in and quick; a plain function, run in the same task as the shared ones.
+# heavy:   built in and slow, such as a network; a plain function, a task a fit.
+# user:    anyone else's code; a plain function, a task a fit.
+Kind = Literal["shared", "light", "heavy", "user"]
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """A function with its parameters. `code` identifies its source, and is None where that can't be done."""
+
+    name: str
+    function: Callable[..., Any]
+    kind: Kind
+    code: str | None
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def _signature(self) -> Mapping[str, inspect.Parameter]:
+        return inspect.signature(self.function).parameters
+
+    def takes(self, name: str) -> bool:
+        """Whether the method uses `seed`, `episode`, `intervened` or a parameter of this name."""
+        return name in self._signature or (self.kind == "shared" and name in ("episode", "intervened"))
+
+    def with_params(self, **params: Any) -> Method:
+        """The method with these parameters set. One that it doesn't take is refused."""
+        self._check_params(params)
+        return replace(self, params={**self.params, **params})
+
+    def companion(self, role: Literal["linear_twin", "untrained"]) -> Method | None:
+        """The method that the function carries as this attribute, with those of our parameters that it takes."""
+        function = getattr(self.function, role, None)
+        if function is None:
+            return None
+        if not callable(function):
+            raise InputError(f"{self.name}.{role} is {type(function).__name__}, but must be a method itself.")
+        other = Method(f"{self.name}.{role}", function, self.kind, self.code and f"{self.code}.{role}")
+        return replace(other, params={key: value for key, value in self.params.items() if other._accepts(key)})
+
+    def run(self, series: Series, max_lag: int, seed: int, lagged: Lagged | None = None) -> Scores:
+        """Fit once. Shared methods reuse `lagged`, which must be of this series and `max_lag`."""
+        if self.kind == "shared":
+            from controlarm.methods.classical.lagged import Lagged
+
+            returned = self.function(lagged or Lagged(series, max_lag), **self.params)
+        else:
+            returned = self.function(series.x.copy(), max_lag, **self._supplied(series, seed), **self.params)
+        return as_scores(returned, series.names, max_lag)
+
+    def _supplied(self, series: Series, seed: int) -> dict[str, Any]:
+        supplied: dict[str, Any] = {}
+        if self.takes("seed"):
+            supplied["seed"] = seed
+        if self.takes("episode"):
+            supplied["episode"] = np.zeros(series.rows, np.int64) if series.episode is None else series.episode.copy()
+        if self.takes("intervened"):
+            unmarked = series.intervened is None
+            supplied["intervened"] = np.zeros(series.x.shape, bool) if unmarked else np.array(series.intervened)
+        return supplied
+
+    def _accepts(self, name: str) -> bool:
+        return name in self._signature or any(p.kind is p.VAR_KEYWORD for p in self._signature.values())
+
+    def _check_params(self, params: Mapping[str, Any]) -> None:
+        given = list(self._signature)[: 1 if self.kind == "shared" else 2] + list(SUPPLIED)
+        for name in params:
+            if name in given or not self._accepts(name):
+                raise unknown(f"parameter of {self.name}", name, [p for p in self._signature if p not in given])

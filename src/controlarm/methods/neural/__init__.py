@@ -1,0 +1,1 @@
+"""Forecasters read out as graphs. All but the lagged bottleneck need PyTorch."""

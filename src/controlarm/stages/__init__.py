@@ -1,0 +1,1 @@
+"""A file a stage: `plan` lists fits and `judge` turns their results into claims. A stage runs nothing."""

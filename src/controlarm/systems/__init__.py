@@ -1,0 +1,1 @@
+"""Simulators with exact graphs, and their intervention arms."""
