@@ -1,0 +1,134 @@
+"""Sixteen float32 values that a Numba kernel handles as one, with the usual arithmetic.
+
+Numba's own vectoriser neither keeps a tile of sums in registers nor has a vector `exp`. These are plain LLVM vectors,
+which LLVM maps to whatever the processor has: no instruction set is assumed. Nothing here checks bounds.
+
+Numba's cache doesn't notice edits to a file that a kernel only calls into: after one, delete this folder's `__pycache__`.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+
+
+class _Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+@register_model(_Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _FLOATS)
+
+
+_LANES = _Lanes()
+
+
+def padded(count: int) -> int:
+    """`count`, rounded up to whole lanes."""
+    return -(-count // LANES) * LANES
+
+
+def _operands(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    """The arguments as vectors, a number filling every lane."""
+
+    def spread(value: Any, kind: Any) -> Any:
+        first = builder.insert_element(
+            _FLOATS(None), context.cast(builder, value, kind, types.float32), ir.IntType(32)(0)
+        )
+        return builder.shuffle_vector(first, first, _INTEGERS(None))
+
+    return [
+        value if kind == _LANES else spread(value, kind) for value, kind in zip(values, signature.args, strict=True)
+    ]
+
+
+def _unary(emit: Callable[..., Any], returns: Any = _LANES) -> Any:
+    def typed(typing: Any, a: Any) -> Any:
+        return returns(a), lambda context, builder, *call: emit(builder, *_operands(context, builder, *call))
+
+    return intrinsic(typed)
+
+
+def _binary(emit: Callable[..., Any]) -> Any:
+    def typed(typing: Any, a: Any, b: Any) -> Any:
+        return _LANES(a, b), lambda context, builder, *call: emit(builder, *_operands(context, builder, *call))
+
+    return intrinsic(typed)
+
+
+def _arithmetic(instruction: str, *operators: Any) -> None:
+    # "contract" lets a product and a sum fuse, and allows no reordering.
+    apply = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
+    for symbol in operators:
+        overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if _LANES in (a, b) else None)
+
+
+_arithmetic("fadd", operator.add, operator.iadd)
+_arithmetic("fsub", operator.sub, operator.isub)
+_arithmetic("fmul", operator.mul, operator.imul)
+_arithmetic("fdiv", operator.truediv)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind, index_kinds = signature.args[:2]
+    parts = zip(cgutils.unpack_tuple(builder, values[1]), index_kinds, strict=True)
+    index = [context.cast(builder, part, part_kind, types.intp) for part, part_kind in parts]
+    first = cgutils.get_item_pointer(
+        context, builder, kind, context.make_array(kind)(context, builder, values[0]), index
+    )
+    return builder.bitcast(first, _FLOATS.as_pointer())
+
+
+def _holds_lanes(array: Any, index: Any) -> bool:
+    return array.dtype == types.float32 and array.layout == "C" and array.ndim == len(index)
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """The lanes that start at the tuple `index` of a C-ordered float32 array."""
+
+    def emit(context: Any, builder: Any, *call: Any) -> Any:
+        return builder.load(_address(context, builder, *call), align=4)
+
+    return (_LANES(array, index), emit) if _holds_lanes(array, index) else None
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write lanes where `load` reads them."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values), align=4)
+
+    return (types.void(array, index, _LANES), emit) if _holds_lanes(array, index) else None
+
+
+def _call(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, a: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), [a])
+
+    return emit
+
+
+def _total(builder: Any, a: Any) -> Any:
+    while (half := a.type.count // 2) > 0:
+        picks = ir.VectorType(ir.IntType(32), half)
+        a = builder.fadd(*(builder.shuffle_vector(a, a, picks(list(range(i, i + half)))) for i in (0, half)))
+    return builder.extract_element(a, ir.IntType(32)(0))
+
+
+fill = _unary(lambda builder, a: a)
+sqrt = _unary(_call("sqrt"))
+total = _unary(_total, types.float32)
