@@ -1,0 +1,186 @@
+"""The verdict rule: from a candidate's paired leads over its controls to survives, refuted or inconclusive."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import ndtri
+
+from controlarm.core.arrays import Floats, Mask
+from controlarm.core.findings import Standing, Verdict
+from controlarm.stats.bounded import Bounded
+from controlarm.stats.paired import ROUNDING, Estimate, estimate, holm, mean_of_present
+
+# What kept a claim from a verdict.
+Obstacle = Literal["noise", "identical", "ceiling", "scenario", "failures", "undertrained"]
+POWER = 0.8
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The smallest lead that matters, and the error rate that is allowed."""
+
+    margin: float = 0.01
+    level: float = 0.05
+
+    @property
+    def ceiling(self) -> float:
+        """The AUROC above which a control leaves no room for a lead."""
+        return min(0.98, 1 - self.margin)
+
+    def tail(self, tests: int) -> float:
+        """The tail of one of several one-sided bounds. None is tighter than the two-sided interval that is shown."""
+        return self.level / max(tests, 2)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The candidate's `(scenario, replicate)` leads over one control.
+
+    `bar` is the control's mean AUROC, where a lead needs room above it. A comparison is `capped` when it is of gains
+    and the candidate is already too good to gain: it then refutes nothing.
+    """
+
+    control: str
+    leads: Bounded
+    bar: float = 0.0
+    capped: bool = False
+
+
+@dataclass(frozen=True)
+class Case:
+    """All that is compared for one claim, and whether a network in it was too little trained to count."""
+
+    comparisons: Sequence[Comparison]
+    candidate_undertrained: bool = False
+    control_undertrained: bool = False
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a case's leads show, control by control, before the stage's other claims are counted."""
+
+    case: Case
+    leads: Estimate
+    p: Floats
+    ahead_by_margin: bool
+    refuting: Mask
+    behind: Mask
+    lost: tuple[int, int] | None  # a control and a scenario in which the candidate is significantly behind
+    at_ceiling: bool
+
+
+@dataclass(frozen=True)
+class Weighed:
+    """The evidence as measured, and with failed fits filled in against each of the two verdicts."""
+
+    seen: Evidence
+    worst: Evidence
+    best: Evidence
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A verdict, with the index of the comparison that it turns on, and the claim's Holm-adjusted p-value."""
+
+    verdict: Verdict
+    standing: Standing
+    decisive: int
+    p: float
+    obstacle: Obstacle | None
+    evidence: Evidence
+
+
+def weigh(case: Case, rule: Rule) -> Weighed:
+    leads = Bounded.stack([comparison.leads for comparison in case.comparisons])
+    seen = _evidence(case, leads.known, rule)
+    if leads.complete:
+        return Weighed(seen, seen, seen)
+    return Weighed(seen, _evidence(case, leads.low, rule), _evidence(case, leads.high, rule))
+
+
+def decide(claims: Sequence[Weighed], rule: Rule) -> list[Decision]:
+    """The verdicts on all the claims of one stage."""
+    # A claim must beat every control, so its p-value is the largest of theirs and needs no correction for them.
+    seen = holm(np.array([claim.seen.p.max() for claim in claims]))
+    worst = holm(np.array([claim.worst.p.max() for claim in claims]))
+    return [_decision(*parts, rule) for parts in zip(claims, seen.tolist(), worst.tolist(), strict=True)]
+
+
+def standing(lead: float, low: float, high: float, *, ahead: bool, behind: bool, rule: Rule) -> Standing:
+    """How the candidate stands to one control. `level` needs the whole interval within the margin."""
+    if behind:
+        return "behind"
+    if low > -rule.margin and high < rule.margin:
+        return "level"
+    return "ahead" if ahead and lead > 0 else "unclear"
+
+
+def systems_needed(evidence: Evidence, claims: int, rule: Rule) -> float:
+    """About how many systems a fresh run needs to decide, if the leads are what they seem."""
+    leads = evidence.leads
+    spread = leads.error * np.sqrt(leads.n)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if evidence.ahead_by_margin:
+            return float(np.max(((ndtri(1 - rule.level / claims) + ndtri(POWER)) * spread / leads.mean) ** 2))
+        short = rule.margin - leads.mean
+        needed = ((ndtri(1 - rule.tail(len(short))) + ndtri(POWER)) * spread / short) ** 2
+    return float(np.min(needed, where=(short > 0) & (spread > 0), initial=np.inf))
+
+
+def _evidence(case: Case, leads: Floats, rule: Rule) -> Evidence:
+    """`leads` is `(control, scenario, replicate)`."""
+    controls, scenarios, _ = leads.shape
+    pooled = estimate(mean_of_present(leads, axis=1))
+    upper = pooled.mean + pooled.reach(rule.tail(controls))
+    free = np.array([not comparison.capped for comparison in case.comparisons])
+    at_ceiling = any(comparison.bar > rule.ceiling for comparison in case.comparisons)
+    behind = upper < 0
+    refuting = free & (behind if at_ceiling else (upper < rule.margin) & ~pooled.all_zero)
+
+    apart = estimate(leads)
+    losses = np.argwhere(apart.mean + apart.reach(rule.level / (controls * scenarios)) < 0)
+    lost = (int(losses[0, 0]), int(losses[0, 1])) if len(losses) else None
+    ahead_by_margin = bool((pooled.mean >= rule.margin - ROUNDING).all())
+    return Evidence(case, pooled, pooled.p_above_zero(), ahead_by_margin, refuting, behind, lost, at_ceiling)
+
+
+def _leads_all(evidence: Evidence, p: float, rule: Rule) -> bool:
+    return p <= rule.level and evidence.ahead_by_margin and not evidence.at_ceiling
+
+
+def _decision(claim: Weighed, p: float, worst_p: float, rule: Rule) -> Decision:
+    seen = claim.seen
+    obstacle = _obstacle(claim, p, worst_p, rule)
+    verdict: Verdict = "inconclusive" if obstacle else "refuted" if seen.refuting.any() else "survives"
+    means = np.where(np.isnan(seen.leads.mean), np.inf, seen.leads.mean)
+    if seen.refuting.any():
+        index = int(np.argmin(np.where(seen.refuting, means, np.inf)))
+    elif obstacle == "noise" and seen.ahead_by_margin:
+        index = int(np.argmax(seen.p))
+    else:
+        index = int(np.argmin(means))
+    low, high = seen.leads.interval(rule.level)
+    ahead, behind = bool(seen.p[index] <= rule.level), bool(seen.behind[index])
+    stands = standing(means[index], low[index], high[index], ahead=ahead, behind=behind, rule=rule)
+    return Decision(verdict, stands, index, p, obstacle, seen)
+
+
+def _obstacle(claim: Weighed, p: float, worst_p: float, rule: Rule) -> Obstacle | None:
+    seen, case = claim.seen, claim.seen.case
+    if seen.refuting.any():
+        if not (seen.refuting & claim.best.refuting).any():
+            return "failures"
+        return "undertrained" if case.candidate_undertrained else None
+    if _leads_all(seen, p, rule):
+        if seen.lost:
+            return "scenario"
+        if not _leads_all(claim.worst, worst_p, rule) or claim.worst.lost:
+            return "failures"
+        return "undertrained" if case.control_undertrained else None
+    if claim.worst is not seen and (seen.leads.n < 2).any():
+        return "failures"
+    if seen.at_ceiling or any(comparison.capped for comparison in case.comparisons):
+        return "ceiling"
+    return "identical" if seen.leads.all_zero.any() else "noise"
