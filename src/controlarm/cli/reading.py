@@ -1,0 +1,61 @@
+"""The flags that say how to read a user's files, for every command that reads them."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from controlarm.datasets.options import ReadOptions
+
+
+def _flag(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, show_default=False)
+
+
+Columns = Annotated[list[str] | None, _flag("--columns", "A,B", "The columns to use, in this order.")]
+Episode = Annotated[str | None, _flag("--episode", "COLUMN", "The column that labels separate recordings.")]
+Time = Annotated[str | None, _flag("--time", "COLUMN", 'The time column; "none" takes the rows as they come.')]
+Separator = Annotated[str | None, _flag("--separator", "CHAR", 'Between fields: a character, "tab" or "space".')]
+Decimal = Annotated[str | None, _flag("--decimal", "MARK", 'The decimal mark: "." or ",".')]
+Encoding = Annotated[str | None, _flag("--encoding", "NAME", "The text encoding, such as cp1251.")]
+DateFormat = Annotated[str | None, _flag("--date-format", "FORMAT", "How dates are spelled, such as %d/%m/%Y.")]
+Missing = Annotated[
+    list[str] | None, _flag("--missing", "MARK", "A mark for a missing value, such as -999. Repeatable.")
+]
+HeaderLine = Annotated[int | None, _flag("--header-line", "N", "The line that names the columns; 0 if none does.")]
+Sheet = Annotated[str | None, _flag("--sheet", "NAME", "The Excel sheet, or the member of an archive.")]
+Combine = Annotated[str | None, _flag("--combine", "HOW", 'Several files: "join" them on time, or take as "episodes".')]
+
+FLAGS = {
+    "columns": Columns,
+    "episode": Episode,
+    "time": Time,
+    "separator": Separator,
+    "decimal": Decimal,
+    "encoding": Encoding,
+    "date_format": DateFormat,
+    "missing": Missing,
+    "header_line": HeaderLine,
+    "sheet": Sheet,
+    "combine": Combine,
+}
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Give `command` all these flags. It receives them as its keyword parameter `read`, a `ReadOptions`."""
+
+    @functools.wraps(command)
+    def with_flags(**given: Any) -> None:
+        options = ReadOptions(**{name: given.pop(name) for name in FLAGS})
+        command(**given, read=options)
+
+    own = [p for p in inspect.signature(command, eval_str=True).parameters.values() if p.name != "read"]
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+        for name, flag in FLAGS.items()
+    ]
+    with_flags.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+    return with_flags

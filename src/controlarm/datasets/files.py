@@ -1,0 +1,62 @@
+"""A file's bytes and text, with a clear refusal where there are none to be had."""
+
+import codecs
+from difflib import get_close_matches
+from pathlib import Path
+
+from controlarm.core.errors import InputError
+from controlarm.datasets.limits import MAX_FILE_BYTES, check_bytes
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        size = path.stat().st_size
+        check_bytes(str(path), size)
+        with path.open("rb") as file:
+            content = file.read(size or MAX_FILE_BYTES + 1)  # A pipe has no size.
+    except FileNotFoundError:
+        nearest = get_close_matches(path.name, [other.name for other in path.parent.glob("*")], n=1)
+        hint = f'Did you mean "{path.with_name(nearest[0])}"?' if nearest else "Check the path."
+        raise InputError(f"{path} does not exist. {hint}") from None
+    except IsADirectoryError:
+        raise InputError(f"{path} is a folder. Name the files in it, as in {path / '*.csv'}.") from None
+    except OSError as error:
+        raise InputError(f"{path} can't be read: {error.strerror}.") from None
+    check_bytes(str(path), len(content))
+    return content
+
+
+def decode(content: bytes, source: str, encoding: str | None = None) -> tuple[str, str]:
+    """The text, with `\\n` for every line end, and the name of its encoding."""
+    candidates = [encoding] if encoding else _likely_encodings(content)
+    for name in candidates:
+        try:
+            text = content.decode(name)
+        except LookupError:
+            raise InputError(f'unknown encoding "{name}". Give --encoding a name such as utf-8 or cp1251.') from None
+        except UnicodeError:
+            continue
+        if "\0" not in text:
+            return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a"), name
+    raise InputError(
+        f"{source} is not {f'{encoding} text' if encoding else 'text, nor a format that controlarm reads'}. "
+        "Save it as CSV in UTF-8, or name its encoding with --encoding."
+    )
+
+
+def _likely_encodings(content: bytes) -> list[str]:
+    for mark, name in _MARKS:
+        if content.startswith(mark):
+            return [name]
+    head = content[:4096]
+    even, odd = head[::2].count(0), head[1::2].count(0)
+    if max(even, odd) > len(head) / 4:
+        return ["utf-16-be" if even > odd else "utf-16-le"]
+    return ["utf-8", "cp1252", "latin-1"]
