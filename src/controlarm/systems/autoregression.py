@@ -102,7 +102,9 @@ class Autoregression:
     @property
     def stable(self) -> bool:
         # Every other shape is bounded, so the linear terms decide.
-        return spectral_radius(self.weights) < 1
+        weights = self.weights
+        # Absolute weights that sum to under 1 into each variable settle it without eigenvalues.
+        return bool(np.abs(weights).sum(axis=(0, 2)).max() < 1) or spectral_radius(weights) < 1
 
     def shows_graph(self, x: Floats) -> bool:
         squared = self.terms["cause"][self.terms["shape"] == SQUARE]

@@ -14,6 +14,7 @@ from controlarm.core.arrays import Floats
 from controlarm.core.errors import InputError, unknown, whole_number
 from controlarm.core.seeds import generator
 from controlarm.core.series import Series
+from controlarm.core.text import listing
 from controlarm.core.truth import Sample
 from controlarm.systems.process import Process, Setting, number
 
@@ -39,7 +40,7 @@ _CAUSEME = {10: 800, 5: 500, 20: 1000}
 SYSTEMS = {
     "chain": System("var:chain", "linear", {5: 2000}, "Each variable drives the next"),
     "fork": System("var:fork", "linear", {5: 2000}, "The first variable drives all others"),
-    "random": System("var:random", "linear", {10: 3000}, "A random sparse VAR(1)"),
+    "random": System("var:random", "linear", {10: 3000}, "A random sparse VAR(1)", fewest=3),
     "var2": System("var:var2", "linear", {5: 3000}, "A random sparse VAR(2)", fewest=3),
     "regime": System("regime:regime", "linear", {3: 4000}, "A chain that reverses halfway", fewest=3),
     "block": System("var:block", "linear", {20: 300}, "Three rank-one blocks of edges, at lags 1, 3 and 5", fewest=3),
@@ -112,8 +113,8 @@ def draw_system(name: str, seed: int, *, observation_noise: Any = 0.0, holdout: 
     else:
         raise InputError(
             f'none of {MOST_DRAWS:,} draws of "{name}" with {setting.variables} variables at coupling '
-            f"{setting.coupling:g} was usable: each was unstable, came to rest, or had an empty or complete graph. "
-            f"Change {' or '.join(['coupling', *accepted, 'variables'])}."
+            f"{setting.coupling:g} was usable: each exploded, came to rest, or had an empty or complete graph. "
+            f"Change one of {listing(['coupling', *accepted, 'variables'])}."
         )
     spread = x[:rows].std(axis=0)
     if noise:

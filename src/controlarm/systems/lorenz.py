@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -38,17 +39,17 @@ class Flow:
 def lorenz63(rng: Generator, setting: Setting) -> Flow:
     edges = ~np.eye(3, dtype=bool)
     edges[2, 0] = False
-    return Flow(Truth(edges), lambda *run: _euler63(*run, setting.coupling), centre=1.0, jitter=1.0)
+    return Flow(Truth(edges), partial(_euler63, setting.coupling), centre=1.0, jitter=1.0)
 
 
 def lorenz96(rng: Generator, setting: Setting, forcing: float = 10.0) -> Flow:
     force = number("forcing", forcing, above=True)
     edges = sum(np.roll(np.eye(setting.variables), shift, axis=0) for shift in (-2, -1, 1))
-    return Flow(Truth(np.asarray(edges) > 0), lambda *run: _rk96(*run, setting.coupling, force), force, jitter=0.01)
+    return Flow(Truth(np.asarray(edges) > 0), partial(_rk96, setting.coupling, force), force, jitter=0.01)
 
 
 @kernel()
-def _euler63(state: Floats, burn_in: int, out: Floats, coupling: float) -> None:
+def _euler63(coupling: float, state: Floats, burn_in: int, out: Floats) -> None:
     x, y, z = state[0], state[1], state[2]
     for row in range(len(out)):
         for _ in range(5 if row else burn_in):
@@ -58,7 +59,7 @@ def _euler63(state: Floats, burn_in: int, out: Floats, coupling: float) -> None:
 
 
 @kernel()
-def _rk96(state: Floats, burn_in: int, out: Floats, coupling: float, forcing: float) -> None:
+def _rk96(coupling: float, forcing: float, state: Floats, burn_in: int, out: Floats) -> None:
     k = len(state)
     ring, slope, change = np.zeros(k + 3), np.zeros(k), np.zeros(k)  # ring[i + 2] is variable i, wrapped round.
     for row in range(len(out)):
