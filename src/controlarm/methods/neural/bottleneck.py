@@ -95,7 +95,7 @@ vars(bottleneck).update(untrained=untrained, linear_twin=linear_twin)
 
 
 def initial_layers(sizes: list[int], seed: int) -> list[Floats]:
-    """For affine layers between these sizes, each one's `(inputs + 1, outputs)` weights over its bias: U(±1/√inputs)."""
+    """For each affine layer between these sizes, `(inputs + 1, outputs)` weights over its bias: U(±1/√inputs)."""
     random = generator("initial weights", seed)
     return [random.uniform(-1, 1, (sizes[i] + 1, sizes[i + 1])) / sizes[i] ** 0.5 for i in range(len(sizes) - 1)]
 

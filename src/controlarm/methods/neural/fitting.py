@@ -103,7 +103,7 @@ def _undertraining(forecaster: Forecaster, series: Series, rows: Indices, max_la
 def _own_lag_sums(
     x: Floats, predicted: Floats, counted: Mask, rows: Indices, lags: int
 ) -> tuple[Floats, Floats, Floats]:
-    """For each variable: its counted cells, the squared error, and the centred cross-products of its lags 0 to `lags`."""
+    """For each variable: its counted cells, the squared error, and the centred cross-products of lags 0 to `lags`."""
     variables = x.shape[1]
     cells, missed = np.zeros(variables), np.zeros(variables)
     sums, cross = np.zeros((lags + 1, variables)), np.zeros((lags + 1, lags + 1, variables))

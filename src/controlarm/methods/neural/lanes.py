@@ -3,7 +3,7 @@
 Numba's own vectoriser neither keeps a tile of sums in registers nor has a vector `exp`. These are plain LLVM vectors,
 which LLVM maps to whatever the processor has: no instruction set is assumed. Nothing here checks bounds.
 
-Numba's cache doesn't notice edits to a file that a kernel only calls into: after one, delete this folder's `__pycache__`.
+Numba's cache misses edits to a file that a kernel only calls into: after one, delete this folder's `__pycache__`.
 """
 
 import operator
@@ -129,6 +129,17 @@ def _total(builder: Any, a: Any) -> Any:
     return builder.extract_element(a, ir.IntType(32)(0))
 
 
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), b, a)
+
+
+def _add_to_exponent(builder: Any, a: Any, b: Any) -> Any:
+    shifted = builder.shl(builder.bitcast(b, _INTEGERS), _INTEGERS([23] * LANES))
+    return builder.bitcast(builder.add(builder.bitcast(a, _INTEGERS), shifted), _FLOATS)
+
+
+larger = _binary(_larger)  # A NaN in the first argument is kept.
+add_to_exponent = _binary(_add_to_exponent)  # a × 2ⁿ, for the whole number n in the last bits of b
 fill = _unary(lambda builder, a: a)
 sqrt = _unary(_call("sqrt"))
 total = _unary(_total, types.float32)

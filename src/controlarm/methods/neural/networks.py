@@ -1,0 +1,122 @@
+"""The built-in sequence models: a core between two projections, read out as |W_out W_in|."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+
+from controlarm.core.arrays import Floats, Indices, Mask
+from controlarm.core.errors import unknown, whole_number
+from controlarm.core.scores import Scores
+from controlarm.methods.neural.fitting import finish, training_series
+from controlarm.methods.neural.mamba import GAIN, Block
+from controlarm.methods.neural.signals import endpoint
+from controlarm.methods.neural.training import Training, WindowedForecaster, find_device, seeded, train
+from controlarm.methods.neural.windows import training_length
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A size of network. `blocks`, `state`, `dropout` and the cosine in `training` are Mamba's alone."""
+
+    width: int
+    blocks: int
+    state: int
+    dropout: float
+    training: Training
+
+
+RECIPES = {
+    "quick": Recipe(32, 1, 8, 0.0, Training(steps=100, learning_rate=1e-2, batch=16, window=32, cosine=100)),
+    "paper": Recipe(64, 4, 16, 0.1, Training(steps=150, learning_rate=1e-3, batch=32, window=200, cosine=100)),
+}
+
+
+class _Lstm(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layers = nn.LSTM(width, width, num_layers=2, batch_first=True)
+
+    def forward(self, h: Tensor) -> Tensor:
+        return self.layers(h)[0]
+
+
+class _Transformer(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.block = nn.TransformerEncoderLayer(width, 4, 4 * width, dropout=0.0, batch_first=True)
+
+    def forward(self, h: Tensor) -> Tensor:
+        future = torch.ones(h.shape[1], h.shape[1], dtype=torch.bool, device=h.device).triu(1)
+        return self.block(h, src_mask=future, is_causal=True)
+
+
+CORES: dict[str, Callable[[Recipe], nn.Module]] = {
+    "mamba": lambda r: nn.Sequential(*(Block(r.width, r.state, r.dropout) for _ in range(r.blocks))),
+    "linear": lambda r: nn.Identity(),
+    "mlp": lambda r: nn.Sequential(*(part for _ in range(4) for part in (nn.Linear(r.width, r.width), nn.ReLU()))),
+    "lstm": lambda r: _Lstm(r.width),
+    "transformer": lambda r: _Transformer(r.width),
+}
+
+
+class Network(nn.Module):
+    """The network of this name. The projections are drawn first, so that a twin starts from the same ones."""
+
+    def __init__(self, name: str, variables: int, recipe: Recipe, twin: bool = False) -> None:
+        super().__init__()
+        self.w_in, self.w_out = nn.Linear(variables, recipe.width), nn.Linear(recipe.width, variables)
+        if name == "mamba":
+            for projection in (self.w_in, self.w_out):
+                nn.init.xavier_uniform_(projection.weight, GAIN)
+        self.core = CORES["linear" if twin else name](recipe)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.w_out(self.core(self.w_in(x)))
+
+
+def _method(name: str, *, twin: bool = False, trained: bool = True) -> Callable[..., Scores]:
+    def method(
+        x: Floats,
+        max_lag: int,
+        *,
+        seed: int = 0,
+        episode: Indices | None = None,
+        intervened: Mask | None = None,
+        size: str = "quick",
+        steps: int | None = None,
+        device: str = "cpu",
+    ) -> Scores:
+        """|W_out W_in| of the network at this `size`, "quick" or "paper". `steps` overrides the size's own."""
+        if not isinstance(size, str) or size not in RECIPES:
+            raise unknown("size", size, RECIPES)
+        series, where, recipe = training_series(x, max_lag, episode, intervened), find_device(device), RECIPES[size]
+        training = recipe.training if name == "mamba" else replace(recipe.training, cosine=None)
+        if steps is not None:
+            training = replace(training, steps=whole_number("steps", steps, 1))
+        with seeded(seed, where), torch.enable_grad():
+            network = Network(name, series.variables, recipe, twin).to(where, torch.float32)
+            if trained:
+                train(network, series, training, seed, where)
+        forecaster = WindowedForecaster(network.eval(), training_length(series, training.window), seed, where)
+        return finish(endpoint(network.w_in, network.w_out), forecaster, series, max_lag, trained=trained)
+
+    # With these names, pickle finds the function as an attribute of this module.
+    method.__name__ = method.__qualname__ = name + (".linear_twin" if twin else "" if trained else ".untrained")
+    return method
+
+
+def _with_controls(name: str) -> Callable[..., Scores]:
+    method = _method(name)
+    vars(method)["untrained"] = _method(name, trained=False)
+    if name != "linear":
+        vars(method)["linear_twin"] = _method(name, twin=True)
+    return method
+
+
+mamba = _with_controls("mamba")
+linear = _with_controls("linear")
+mlp = _with_controls("mlp")
+lstm = _with_controls("lstm")
+transformer = _with_controls("transformer")

@@ -1,0 +1,134 @@
+"""One training loop for the built-in networks and for users' own: next-step squared error on random windows."""
+
+import math
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from controlarm.core.arrays import Floats
+from controlarm.core.errors import InputError
+from controlarm.core.seeds import derive_seed
+from controlarm.core.series import Series
+from controlarm.methods.neural.adamw import GRADIENT, MAX_NORM, WEIGHT_DECAY, WEIGHTS, adamw_step, new_state
+from controlarm.methods.neural.fitting import diverged
+from controlarm.methods.neural.windows import covering_windows, training_batches
+
+# Called with a loss, the number of the step and a learning rate. False if the gradient isn't finite.
+Optimiser = Callable[[Tensor, int, float], bool]
+
+
+@dataclass(frozen=True)
+class Training:
+    """`steps` of `batch` windows. With `cosine`, the rate follows half a cosine wave to 0 at that step."""
+
+    steps: int
+    learning_rate: float
+    batch: int
+    window: int
+    cosine: int | None = None
+
+    def rate(self, step: int) -> float:
+        return self.learning_rate * ((1 + math.cos(math.pi * step / self.cosine)) / 2 if self.cosine else 1)
+
+
+def find_device(name: object) -> torch.device:
+    """The CPU or a CUDA device, refused unless it is present."""
+    kind, colon, index = str(name).partition(":")
+    if str(name) != "cpu" and (kind != "cuda" or (colon and not index.isdecimal())):
+        raise InputError(f'device must be "cpu", "cuda" or "cuda:N", not {name!r}.')
+    if kind == "cuda" and int(index or 0) >= (found := torch.cuda.device_count()):
+        raise InputError(
+            f'device "{name}" is not available: PyTorch {torch.__version__} finds {found} CUDA devices. '
+            'Use device="cpu", or a CUDA build of PyTorch on a machine with a GPU.'
+        )
+    return torch.device(str(name))
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed the global generators that a module may draw from, and put them back afterwards."""
+    start, cuda = derive_seed("network", seed), [device] if device.type == "cuda" else []
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+    with torch.random.fork_rng(cuda):
+        random.seed(start)
+        np.random.seed(start)  # noqa: NPY002
+        torch.default_generator.manual_seed(start)
+        if cuda:
+            with torch.cuda.device(device):
+                torch.cuda.manual_seed(start)
+        try:
+            yield
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)  # noqa: NPY002
+
+
+def train(module: nn.Module, series: Series, training: Training, seed: int, device: torch.device) -> None:
+    """Train `module`, which is on `device`, in place."""
+    parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
+    if not parameters:
+        raise InputError("the module has no parameter to train. If it learns in another way, pass your own fit.")
+    plain = all(parameter.device.type == "cpu" and parameter.dtype == torch.float32 for parameter in parameters)
+    descend = flat_optimiser(parameters) if plain else torch_optimiser(parameters)
+    batches = training_batches(series, training.window, training.batch, seed)
+    module.train()
+    for step in range(training.steps):
+        inputs, targets, weights = (torch.from_numpy(part).to(device) for part in next(batches))
+        errors = module(inputs) - targets
+        if not descend((errors * errors * weights).sum(), step, training.rate(step)):
+            raise diverged()
+
+
+def flat_optimiser(parameters: list[nn.Parameter]) -> Optimiser:
+    """Move CPU parameters into one array, and step it in one kernel: for a small model, PyTorch's takes longer than
+    the gradient does."""
+    sizes = [parameter.numel() for parameter in parameters]
+    state = new_state(sum(sizes))
+    weights, gradients = (torch.from_numpy(state[row, : sum(sizes)]).split(sizes) for row in (WEIGHTS, GRADIENT))
+    for parameter, weight, gradient in zip(parameters, weights, gradients, strict=True):
+        parameter.data = weight.view(parameter.shape).copy_(parameter.detach())
+        parameter.grad = gradient.view(parameter.shape)
+
+    def descend(loss: Tensor, step: int, rate: float) -> bool:
+        state[GRADIENT] = 0
+        loss.backward()
+        return adamw_step(state, step, rate)
+
+    return descend
+
+
+def torch_optimiser(parameters: list[nn.Parameter]) -> Optimiser:
+    """The same steps for any device and type."""
+    adamw = torch.optim.AdamW(parameters, weight_decay=WEIGHT_DECAY)
+
+    def descend(loss: Tensor, step: int, rate: float) -> bool:
+        adamw.zero_grad()
+        loss.backward()
+        norm = nn.utils.clip_grad_norm_(parameters, MAX_NORM)
+        adamw.param_groups[0]["lr"] = rate
+        adamw.step()
+        return bool(norm.isfinite())
+
+    return descend
+
+
+@dataclass(frozen=True, eq=False)
+class WindowedForecaster:
+    """One-step forecasts from windows no longer than those that the module was trained on."""
+
+    module: nn.Module
+    length: int
+    seed: int
+    device: torch.device
+
+    def __call__(self, x: Floats) -> Floats:
+        rows, places = covering_windows(len(x), self.length)
+        series = torch.tensor(np.ascontiguousarray(x), dtype=torch.float32, device=self.device)
+        with torch.no_grad(), seeded(self.seed, self.device):
+            parts = [self.module(series[part]) for part in torch.from_numpy(rows).split(max(1, 8192 // self.length))]
+        return torch.cat(parts).flatten(0, 1).cpu().double().numpy()[places]
