@@ -1,0 +1,79 @@
+"""Linear algebra on covariance matrices that may be singular.
+
+A covariance has the square of the data's condition number. So each routine watches the share of a column's variance
+that the other columns leave: under `FRAGILE` the column is named in a note, and under `DEPENDENT` the rest is rounding.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from controlarm.core.arrays import Floats, Indices, Mask
+from controlarm.core.kernels import kernel
+
+FRAGILE = 1e-6
+DEPENDENT = 1e-11
+
+
+@dataclass(frozen=True, eq=False)
+class Inverse:
+    """A pseudo-inverse. `tangled` marks the columns that the others all but determine; constants are not marked."""
+
+    matrix: Floats
+    rank: int
+    tangled: Mask
+    identified: Mask
+
+
+def invert(cov: Floats) -> Inverse:
+    """The inverse on the columns that vary; where they are dependent, the one that gives least-norm coefficients."""
+    variance = cov.diagonal()
+    varies = variance > 0
+    filled = cov.copy()
+    np.fill_diagonal(filled, np.where(varies, variance, 1.0))
+    factor, failed = lapack.dpotrf(filled.T, lower=True, overwrite_a=True)
+    if not failed:
+        root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+        root *= varies
+        matrix = root.T @ root
+        inflation = matrix.diagonal() * variance
+        if inflation.max() * DEPENDENT < 1:
+            return Inverse(matrix, int(varies.sum()), inflation * FRAGILE > 1, varies)
+    scale = varies / np.sqrt(np.where(varies, variance, 1.0))
+    values, vectors = np.linalg.eigh(cov * scale * scale[:, None])
+    kept = values > DEPENDENT
+    root = vectors[:, kept] / np.sqrt(values[kept]) * scale[:, None]
+    matrix = root @ root.T
+    lost = varies & ((vectors[:, ~kept] ** 2).sum(axis=1) > FRAGILE)
+    return Inverse(matrix, int(kept.sum()), lost | (matrix.diagonal() * variance * FRAGILE > 1), varies & ~lost)
+
+
+@kernel(fastmath={"contract"})
+def eliminate(work: Floats, size: int, start: int, stop: int, cov: Floats, columns: Indices, tangled: Mask) -> int:
+    """Regress entries `start` to `stop` out of the later ones, in the lower triangle of `work[:size, :size]`.
+
+    The entries are these `columns` of `cov`. One that the earlier ones determine is skipped; returns how many weren't.
+    """
+    rank = 0
+    for k in range(start, stop):
+        pivot, variance = work[k, k], cov[columns[k], columns[k]]
+        if pivot < FRAGILE * variance:
+            tangled[columns[k]] = True
+        if pivot <= DEPENDENT * variance:
+            continue
+        rank += 1
+        for a in range(k + 1, size):
+            slope = work[a, k] / pivot
+            work[k, a] = work[a, k]
+            for b in range(k + 1, a + 1):
+                work[a, b] -= slope * work[k, b]
+    return rank
+
+
+@kernel()
+def gather(cov: Floats, columns: Indices, size: int, work: Floats) -> None:
+    """Copy the lower triangle among the first `size` of these columns."""
+    for a in range(size):
+        for b in range(a + 1):
+            work[a, b] = cov[columns[a], columns[b]]

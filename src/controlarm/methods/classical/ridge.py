@@ -1,0 +1,38 @@
+"""Ridge regression of each variable on the lags of all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from controlarm.core.arrays import Floats
+from controlarm.core.scores import Scores
+from controlarm.methods.classical.algebra import DEPENDENT
+from controlarm.methods.classical.lagged import Lagged
+from controlarm.methods.classical.tuning import Folds, Penalties, Problem, tuned_regression
+
+PER_ROW = np.geomspace(1e2, 1e-5, 22)
+
+
+def ridge(
+    lagged: Lagged,
+    penalties: Penalties = None,
+    validation: str = "episodes",
+    split: Sequence[float] = (0.75, 1.0),
+    refit: float = 1.0,
+) -> Scores:
+    """Absolute coefficients on standardised variables, `(K, K, max_lag)`, minimising ‖y − Xw‖² + penalty ‖w‖²."""
+    return tuned_regression(Folds(lagged, "ridge", validation, split, refit), ridge_path, penalties, ridge_grid)
+
+
+def ridge_grid(problems: list[Problem]) -> Floats:
+    """No penalty zeroes Ridge, so these are multiples of the row count, the penalty that halves a lone coefficient."""
+    return PER_ROW * max(problem.moments.rows for problem in problems)
+
+
+def ridge_path(problem: Problem, penalties: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(problem.gram)
+    real = values > DEPENDENT * 1e-3 * values[-1]  # The other directions hold only rounding.
+    shrink = real / (np.abs(values) + penalties[:, None] / problem.moments.rows)
+    rotated = (problem.shared @ vectors) * shrink[:, None, :]
+    weights = (rotated.reshape(-1, len(values)) @ vectors.T).reshape(rotated.shape)
+    return weights * (problem.gram.diagonal() > 0)
