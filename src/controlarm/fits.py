@@ -38,6 +38,10 @@ class Fit:
     max_lag: int
     seed: int
 
+    @property
+    def name(self) -> str:
+        return f"{self.stage}/{self.scenario}/{self.arm}/{self.replicate}/{self.role}"
+
 
 @dataclass(frozen=True, eq=False)
 class Result:

@@ -10,7 +10,7 @@ from controlarm.core.errors import InputError
 from controlarm.core.text import printable
 
 # Each module has a function `command`, or a Typer `app` of subcommands. It imports the API only when called.
-COMMANDS = ("audit", "check", "discover", "report", "compare", "reproduce", "calibrate", "export", "rerun", "list")
+COMMANDS = ("audit", "check", "discover", "report", "compare", "reproduce", "calibrate", "export", "list")
 GROUPS = ("data", "card")
 
 

@@ -24,7 +24,7 @@ def chance_p(observed: float, null: Floats) -> float:
 
 
 def smallest_distinguishable(null: Floats, level: float) -> float:
-    """The smallest AUROC in `null` that chance reaches at most `level` of the time; NaN if even the largest is commoner."""
+    """The smallest AUROC that chance reaches at most `level` of the time; NaN if none in `null` is that rare."""
     ordered = np.sort(null)
     reached = 1 - ordered.searchsorted(ordered - 1e-12, "left") / len(ordered)
     rare = ordered[reached <= level]

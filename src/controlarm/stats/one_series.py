@@ -54,7 +54,7 @@ def without(truth: Truth, cause: int | slice, effect: int | slice) -> Truth:
 
 
 def weigh_series(scores: Floats, resampled: Floats, truth: Truth) -> SeriesEvidence:
-    """`scores` is `(method, cause, effect)`, the candidate first; `resampled` is `(method, resample, cause, effect)`."""
+    """`scores` is `(method, cause, effect)`, candidate first. `resampled` is `(method, resample, cause, effect)`."""
     whole = aurocs(scores, truth)
     lead = whole[0] - whole[1:]
 

@@ -100,12 +100,12 @@ def weigh(case: Case, rule: Rule) -> Weighed:
     return Weighed(seen, _evidence(case, leads.low, rule), _evidence(case, leads.high, rule))
 
 
-def decide(claims: Sequence[Weighed], rule: Rule) -> list[Decision]:
-    """The verdicts on all the claims of one stage."""
+def decide(claims: Sequence[Weighed], rule: Rule, others: int = 0) -> list[Decision]:
+    """The verdicts on the claims of one stage, which may make `others` that have no p-value."""
     # A claim must beat every control, so its p-value is the largest of theirs and needs no correction for them.
-    seen = holm(np.array([claim.seen.p.max() for claim in claims]))
-    worst = holm(np.array([claim.worst.p.max() for claim in claims]))
-    return [_decision(*parts, rule) for parts in zip(claims, seen.tolist(), worst.tolist(), strict=True)]
+    seen = holm(np.array([claim.seen.p.max() for claim in claims] + [1.0] * others))
+    worst = holm(np.array([claim.worst.p.max() for claim in claims] + [1.0] * others))
+    return [_decision(claim, float(seen[index]), float(worst[index]), rule) for index, claim in enumerate(claims)]
 
 
 def standing(lead: float, low: float, high: float, *, ahead: bool, behind: bool, rule: Rule) -> Standing:

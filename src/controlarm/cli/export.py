@@ -1,0 +1,38 @@
+"""`controlarm export`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from controlarm.cli import options
+from controlarm.cli.reading import reads_files
+from controlarm.datasets.options import ReadOptions
+
+
+@reads_files
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder for the data sets.", show_default=False)],
+    preset: options.Preset = None,
+    stage: options.Stages = None,
+    seed: options.Seed = None,
+    config: options.Config = None,
+    informed: Annotated[
+        bool,
+        options.flag("--informed", None, "Write episodes and intervention targets too, for a method that uses them."),
+    ] = False,
+    data: options.Data = None,
+    card: options.Card = None,
+    *,
+    read: ReadOptions,
+) -> None:
+    """Write a plan's data sets as CSV files, to audit a method in another language."""
+    from controlarm.api.export import export
+    from controlarm.api.request import Request, as_tuple
+
+    request = Request(str(folder), preset, as_tuple(stage), seed, (), as_tuple(data), card, read, config)
+    written = export(request, folder, informed)
+    again = Request(str(folder), data=request.data, card=card, read=read).command()
+    print(f"Wrote {written:,} data sets, listed in {shlex.quote(str(folder / 'manifest.csv'))}.")
+    print(f"For each row, write the [cause, effect] scores to the file that it names. Then run: {again}")

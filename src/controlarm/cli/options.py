@@ -1,0 +1,26 @@
+"""The arguments and flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def flag(name: str, metavar: str | None, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, show_default=False)
+
+
+Method = Annotated[
+    str,
+    typer.Argument(
+        metavar="METHOD", help="A built-in name, file.py:function or package.module:function.", show_default=False
+    ),
+]
+Preset = Annotated[str | None, flag("--preset", "NAME", "quick (the default), standard or full.")]
+Stages = Annotated[list[str] | None, flag("--stage", "NAME", "Run only this stage. Repeatable.")]
+Seed = Annotated[int | None, flag("--seed", "N", "The seed from which all others derive; 0 by default.")]
+Jobs = Annotated[int | None, flag("--jobs", "N", "Worker processes; one for each core by default.")]
+Timeout = Annotated[float | None, flag("--timeout", "SECONDS", "End any one fit after this long.")]
+Config = Annotated[Path | None, flag("--config", "FILE", "A TOML file of sizes, seeds, controls and parameters.")]
+Data = Annotated[list[Path] | None, flag("--data", "FILE", "A file of your own data set. Repeatable.")]
+Card = Annotated[Path | None, flag("--card", "FILE", "The card for --data.")]

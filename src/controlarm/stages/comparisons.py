@@ -1,0 +1,68 @@
+"""From results to the paired leads that the verdict rule weighs."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from controlarm.core.findings import CANDIDATE
+from controlarm.fits import Results
+from controlarm.stages.scenarios import OBSERVED, Scenario
+from controlarm.stats.bounded import Bounded
+from controlarm.stats.verdict import Case, Comparison
+
+
+def by_family(scenarios: Iterable[Scenario]) -> dict[str, list[str]]:
+    """The scenarios' names, by family."""
+    families: dict[str, list[str]] = {}
+    for scenario in scenarios:
+        families.setdefault(scenario.family, []).append(scenario.name)
+    return families
+
+
+def measured(
+    results: Results, scenarios: Sequence[str], role: str, arm: str = OBSERVED, metric: str = "auroc"
+) -> Bounded:
+    """A role's `(scenario, replicate)` metric. A fit that failed or never ran could have scored anything."""
+    values = np.stack([results.metric(scenario, arm, role, metric) for scenario in scenarios])
+    failed = [[not r or r.status != "ok" for r in results.cell(scenario, arm, role)] for scenario in scenarios]
+    return Bounded.unit(values, np.array(failed))
+
+
+def mostly_flagged(results: Results, scenario: str, role: str, code: str, arm: str = OBSERVED) -> bool:
+    """Whether over half of a role's fits on a scenario carry this flag."""
+    cell = results.cell(scenario, arm, role)
+    return 2 * sum(bool(result and code in result.flags) for result in cell) > len(cell)
+
+
+def control_scores(results: Results, scenarios: Sequence[str], role: str, arm: str = OBSERVED) -> Bounded:
+    """A control's AUROCs, left out of each scenario where its scores mostly all tie: beating that is no win."""
+    scores = measured(results, scenarios, role, arm)
+    out = np.array([[mostly_flagged(results, scenario, role, "degenerate", arm)] for scenario in scenarios])
+    return Bounded(np.where(out, np.nan, scores.low), np.where(out, np.nan, scores.high))
+
+
+def comparable(comparisons: Iterable[Comparison]) -> list[Comparison]:
+    """Those that have anything to compare."""
+    return [comparison for comparison in comparisons if not np.isnan(comparison.leads.low).all()]
+
+
+def lead_over(name: str, candidate: Bounded, control: Bounded) -> Comparison:
+    return Comparison(name, candidate - control, bar=control.mean)
+
+
+def leads_over(
+    results: Results, scenarios: Sequence[str], roles: Iterable[str], arm: str = OBSERVED
+) -> list[Comparison]:
+    """The candidate's lead in AUROC over each of these controls, on the same arm."""
+    candidate = measured(results, scenarios, CANDIDATE, arm)
+    return comparable(lead_over(role, candidate, control_scores(results, scenarios, role, arm)) for role in roles)
+
+
+def case_of(results: Results, scenarios: Sequence[str], comparisons: Sequence[Comparison], arm: str = OBSERVED) -> Case:
+    """The comparisons, with whether the candidate or one of these controls was undertrained in a scenario."""
+
+    def undertrained(role: str) -> bool:
+        return any(mostly_flagged(results, scenario, role, "undertrained", arm) for scenario in scenarios)
+
+    rivals = any(undertrained(comparison.control) for comparison in comparisons)
+    return Case(comparisons, undertrained(CANDIDATE), rivals)

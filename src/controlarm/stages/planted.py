@@ -1,0 +1,112 @@
+"""The check that comes before every audit: a few fits on strong, planted, one-way edges.
+
+It looks for mistakes in how a method is wired, not for weakness. Its thresholds lie more than four standard deviations
+of chance away from one half, so that a weak but honest method raises no alarm.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from controlarm.core.findings import CANDIDATE, Flag
+from controlarm.core.scores import merge_lags
+from controlarm.core.truth import Sample
+from controlarm.fits import Fit, Result, Results, Source
+from controlarm.stages.design import Design
+from controlarm.stages.scenarios import OBSERVED, Scenario
+from controlarm.stats.metrics import graph_metrics
+
+NAME = "check"
+SCENARIO = Scenario("planted", "chain", {"variables": 10, "rows": 500})
+SYSTEMS = 4
+LOW, HIGH = 0.25, 0.75
+
+
+@dataclass(frozen=True)
+class Again:
+    """The same data under another key, so that the fit really runs a second time."""
+
+    source: Source
+
+    @property
+    def key(self) -> str:
+        return f"{self.source.key}-again"
+
+    def load(self) -> Sample:
+        return self.source.load()
+
+
+def plan(design: Design) -> list[Fit]:
+    fits = design.fits(NAME, [SCENARIO], design.beside({}), systems=SYSTEMS)
+    return [*fits, replace(fits[0], arm="again", source=Again(fits[0].source))]
+
+
+def fitted(results: Results) -> list[Result]:
+    return [result for result in results.cell(SCENARIO.name, OBSERVED, CANDIDATE) if result and result.status == "ok"]
+
+
+def judge(results: Results) -> tuple[Flag, ...]:
+    finished = fitted(results)
+    if not finished:
+        return ()
+    found = _coarseness(finished) | _repeatability(results)
+    if len(finished) == SYSTEMS:
+        found = _orientation(finished) | found
+    return tuple(Flag(code, message, CANDIDATE) for code, message in found.items())
+
+
+def mean_auroc(fitted: list[Result], transposed: bool = False) -> float:
+    graphs = [(merge_lags(r.values), r.truth) for r in fitted if r.values is not None and r.truth is not None]
+    return float(np.mean([graph_metrics(s.T if transposed else s, truth)["auroc"] for s, truth in graphs]))
+
+
+def _orientation(fitted: list[Result]) -> dict[str, str]:
+    given, turned = mean_auroc(fitted), mean_auroc(fitted, transposed=True)
+    upright = _smallest_over_lags(fitted)
+    found = {}
+    if (turned > HIGH and turned - given > LOW) or (upright[1] < LOW and upright[0] - upright[1] > LOW):
+        found["transposed"] = (
+            f"The scores look like [effect, cause]: on planted edges, AUROC is {given:.2f} as returned and "
+            f"{turned:.2f} transposed. Return scores.swapaxes(0, 1). Nothing was flipped for you."
+        )
+    if min(upright) < LOW and max(given, turned) < HIGH:
+        found["inverted"] = (
+            f"Planted edges get the lowest scores (AUROC {min(upright):.2f}), as they would from p-values. "
+            "Higher must mean more confident: return 1 - p, or -log10(p)."
+        )
+    return found
+
+
+def _smallest_over_lags(fitted: list[Result]) -> tuple[float, float]:
+    """AUROC, as returned and transposed, of each pair's least score: a small p-value hides under the largest."""
+    least = [replace(r, values=-merge_lags(-r.values)) for r in fitted if r.values is not None]
+    return mean_auroc(least), mean_auroc(least, transposed=True)
+
+
+def _coarseness(fitted: list[Result]) -> dict[str, str]:
+    if all("degenerate" in result.flags for result in fitted):
+        return {
+            "degenerate": "All scores tie, even on strong planted edges, so they rank nothing. "
+            "Lower the penalty or threshold, or return the scores from before it."
+        }
+    pairs = [r.values[~np.eye(len(r.values), dtype=bool)] for r in fitted if r.values is not None]
+    if len(np.unique(pairs)) <= 2:
+        return {
+            "binary": "The scores take only two values, and AUROC undersells a thresholded graph. "
+            "Return the statistic from before the threshold."
+        }
+    return {}
+
+
+def _repeatability(results: Results) -> dict[str, str]:
+    first, again = (results.cell(SCENARIO.name, arm, CANDIDATE)[0] for arm in (OBSERVED, "again"))
+    if not first or not again or first.values is None or again.values is None:
+        return {}
+    same_shape = first.values.shape == again.values.shape
+    # Threaded sums may differ in their last digits, which is no fault of the method's.
+    if same_shape and np.abs(first.values - again.values).max() <= 1e-5 * first.values.max():
+        return {}
+    return {
+        "nondeterministic": "Two fits on the same data and seed gave different scores, so this run can't be repeated. "
+        "Add a `seed` parameter, and draw every random number from it."
+    }

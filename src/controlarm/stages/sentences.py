@@ -1,0 +1,92 @@
+"""A verdict in words: how the candidate stands, by how much, and what follows."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from controlarm.core.findings import Lead, Standing
+from controlarm.core.text import count
+from controlarm.stats.verdict import Decision, Rule, systems_needed
+
+_STANDS: dict[Standing, str] = {
+    "ahead": "is ahead of",
+    "level": "is level with",
+    "behind": "is behind",
+    "unclear": "is not clearly ahead of or behind",
+}
+_MOST_SYSTEMS = 10_000
+
+
+@dataclass(frozen=True)
+class Wording:
+    """How a claim's sentence names things. `phrases` stand for controls whose names don't explain themselves."""
+
+    subject: str = "The candidate"
+    unit: str = "AUROC"
+    phrases: Mapping[str, str] = field(default_factory=dict)
+    empty: str = "Every control's scores all tie here, so there is nothing to beat. Add a control with --control."
+
+    def phrase(self, control: str) -> str:
+        return self.phrases.get(control, control)
+
+
+def sentence(
+    decision: Decision, lead: Lead, wording: Wording, scenarios: Sequence[str], rule: Rule, claims: int
+) -> str:
+    if lead.effect is None:
+        return "Too few fits finished to compare anything: mend the failures, and run the same command again."
+    comparisons = decision.evidence.case.comparisons
+    other = wording.phrase(lead.control)
+    if decision.verdict == "survives" and len(comparisons) > 1:
+        other = f"every control, and closest to {other}"
+    stands = f"{wording.subject} {_STANDS[decision.standing]} {other} ({figures(lead, wording.unit, rule)})"
+    return f"{stands}{_consequence(decision, wording, scenarios, rule, claims)}."
+
+
+def figures(lead: Lead, unit: str, rule: Rule, replicates: bool = True) -> str:
+    """`+0.021 AUROC, 95% interval +0.012 to +0.030, 50 systems`."""
+    parts = [f"{signed(lead.effect)} {unit}"]
+    if lead.low is not None and lead.high is not None:
+        parts.append(f"{100 * (1 - rule.level):g}% interval {signed(lead.low)} to {signed(lead.high)}")
+    return ", ".join([*parts, count(lead.n, "system")] if replicates else parts)
+
+
+def signed(value: float | None) -> str:
+    return "–" if value is None else f"{round(value, 3) + 0.0:+.3f}"
+
+
+def stands(standing: Standing) -> str:
+    return _STANDS[standing]
+
+
+def _consequence(decision: Decision, wording: Wording, scenarios: Sequence[str], rule: Rule, claims: int) -> str:
+    evidence = decision.evidence
+    if decision.verdict == "refuted" and decision.standing != "behind":
+        return f": any lead is under the margin of {rule.margin:g}"
+    if decision.obstacle == "scenario" and evidence.lost:
+        control, scenario = evidence.lost
+        other = wording.phrase(evidence.case.comparisons[control].control)
+        return f", but is behind {other} on {scenarios[scenario]}, which more systems would not change"
+    match decision.obstacle:
+        case "noise":
+            return f"; {_more_systems(decision, rule, claims)}"
+        case "identical":
+            tied = evidence.case.comparisons[int(evidence.leads.all_zero.argmax())].control
+            return f"; it ties with {wording.phrase(tied)} on every system, so no number of systems would show a lead"
+        case "ceiling":
+            return f"; AUROC here is already above {rule.ceiling:g}, which leaves no room for a lead"
+        case "failures":
+            return "; the fits that failed could overturn that, so mend them and run the same command again"
+        case "undertrained":
+            who = "it" if evidence.refuting.any() else "a control"
+            return f"; {who} is undertrained here, so that decides nothing until it is trained for longer"
+    return ""
+
+
+def _more_systems(decision: Decision, rule: Rule, claims: int) -> str:
+    needed = systems_needed(decision.evidence, claims, rule)
+    if not needed < _MOST_SYSTEMS:
+        return f"a fresh run would need over {_MOST_SYSTEMS:,} systems to decide"
+    needed = max(needed, float(decision.evidence.leads.n.max()) + 1)
+    step = 10 ** max(int(math.log10(needed)) - 1, 1)
+    return f"a fresh run would need about {math.ceil(needed / step) * step:,} systems to decide"
