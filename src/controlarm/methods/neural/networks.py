@@ -18,18 +18,25 @@ from controlarm.methods.neural.windows import training_length
 
 @dataclass(frozen=True)
 class Recipe:
-    """A size of network. `blocks`, `state`, `dropout` and the cosine in `training` are Mamba's alone."""
+    """A size of network. The fields after `training` are Mamba's alone: the others train at a constant rate."""
 
     width: int
+    training: Training
     blocks: int
     state: int
     dropout: float
-    training: Training
+    cosine: int | None = None  # The steps over which the rate decays, if not all of them.
+
+    def training_of(self, name: str, steps: int | None = None) -> Training:
+        steps = self.training.steps if steps is None else whole_number("steps", steps, 1)
+        return replace(self.training, steps=steps, cosine=(self.cosine or steps) if name == "mamba" else None)
 
 
 RECIPES = {
-    "quick": Recipe(32, 1, 8, 0.0, Training(steps=100, learning_rate=1e-2, batch=16, window=32, cosine=100)),
-    "paper": Recipe(64, 4, 16, 0.1, Training(steps=150, learning_rate=1e-3, batch=32, window=200, cosine=100)),
+    "quick": Recipe(32, Training(steps=100, learning_rate=7e-3, batch=16, window=32), blocks=1, state=8, dropout=0.3),
+    "paper": Recipe(
+        64, Training(steps=150, learning_rate=1e-3, batch=32, window=200), blocks=4, state=16, dropout=0.1, cosine=100
+    ),
 }
 
 
@@ -92,9 +99,7 @@ def _method(name: str, *, twin: bool = False, trained: bool = True) -> Callable[
         if not isinstance(size, str) or size not in RECIPES:
             raise unknown("size", size, RECIPES)
         series, where, recipe = training_series(x, max_lag, episode, intervened), find_device(device), RECIPES[size]
-        training = recipe.training if name == "mamba" else replace(recipe.training, cosine=None)
-        if steps is not None:
-            training = replace(training, steps=whole_number("steps", steps, 1))
+        training = recipe.training_of(name, steps)
         with seeded(seed, where), torch.enable_grad():
             network = Network(name, series.variables, recipe, twin).to(where, torch.float32)
             if trained:

@@ -1,5 +1,7 @@
 """Ways to read a graph from a trained forecaster. `windows` is `(batch, time, variable)`."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -31,6 +33,9 @@ def occlusion(module: nn.Module, windows: Tensor, max_lag: int) -> Floats:
             occluded[:, -lag, cause] = means[cause]
             changes[cause, :, lag - 1] = (module(occluded)[:, -1] - forecasts).abs().mean(dim=0)
     return _array(changes)
+
+
+BY_LAG: dict[str, Callable[..., Floats]] = {"jacobian": jacobian, "occlusion": occlusion}
 
 
 def _array(tensor: Tensor) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from controlarm.core.arrays import Floats
 from controlarm.core.errors import InputError
 from controlarm.core.seeds import derive_seed
 from controlarm.core.series import Series
+from controlarm.core.text import count
 from controlarm.methods.neural.adamw import GRADIENT, MAX_NORM, WEIGHT_DECAY, WEIGHTS, adamw_step, new_state
 from controlarm.methods.neural.fitting import diverged
 from controlarm.methods.neural.windows import covering_windows, training_batches
@@ -36,17 +38,22 @@ class Training:
         return self.learning_rate * ((1 + math.cos(math.pi * step / self.cosine)) / 2 if self.cosine else 1)
 
 
-def find_device(name: object) -> torch.device:
-    """The CPU or a CUDA device, refused unless it is present."""
-    kind, colon, index = str(name).partition(":")
-    if str(name) != "cpu" and (kind != "cuda" or (colon and not index.isdecimal())):
+def device_name(name: object) -> str:
+    """`name` as text, refused unless it names the CPU or a CUDA device, here or on a worker."""
+    if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]?))?", str(name)):
         raise InputError(f'device must be "cpu", "cuda" or "cuda:N", not {name!r}.')
-    if kind == "cuda" and int(index or 0) >= (found := torch.cuda.device_count()):
+    return str(name)
+
+
+def find_device(name: object) -> torch.device:
+    """The device of this name, refused unless it is present."""
+    device = torch.device(device_name(name))
+    if device.type == "cuda" and (device.index or 0) >= (found := torch.cuda.device_count()):
         raise InputError(
-            f'device "{name}" is not available: PyTorch {torch.__version__} finds {found} CUDA devices. '
+            f'device "{name}" is not available: PyTorch {torch.__version__} finds {count(found, "CUDA device")}. '
             'Use device="cpu", or a CUDA build of PyTorch on a machine with a GPU.'
         )
-    return torch.device(str(name))
+    return device
 
 
 @contextmanager
@@ -74,14 +81,26 @@ def train(module: nn.Module, series: Series, training: Training, seed: int, devi
     if not parameters:
         raise InputError("the module has no parameter to train. If it learns in another way, pass your own fit.")
     plain = all(parameter.device.type == "cpu" and parameter.dtype == torch.float32 for parameter in parameters)
-    descend = flat_optimiser(parameters) if plain else torch_optimiser(parameters)
-    batches = training_batches(series, training.window, training.batch, seed)
-    module.train()
-    for step in range(training.steps):
-        inputs, targets, weights = (torch.from_numpy(part).to(device) for part in next(batches))
+    optimiser = flat_optimiser(parameters) if plain else torch_optimiser(parameters)
+    step = stepper(module.train(), optimiser, series, training, seed, device)
+    for _ in range(training.steps):
+        step()
+
+
+def stepper(
+    module: nn.Module, descend: Optimiser, series: Series, training: Training, seed: int, device: torch.device
+) -> Callable[[], None]:
+    """A function that takes the next step of training."""
+    batches = enumerate(training_batches(series, training.window, training.batch, seed))
+
+    def step() -> None:
+        number, batch = next(batches)
+        inputs, targets, weights = (torch.from_numpy(part).to(device) for part in batch)
         errors = module(inputs) - targets
-        if not descend((errors * errors * weights).sum(), step, training.rate(step)):
+        if not descend((errors * errors * weights).sum(), number, training.rate(number)):
             raise diverged()
+
+    return step
 
 
 def flat_optimiser(parameters: list[nn.Parameter]) -> Optimiser:

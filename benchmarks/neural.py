@@ -1,0 +1,216 @@
+"""The lagged bottleneck beside eager PyTorch, and Mamba's training step beside mambapy's parallel scan.
+
+    python benchmarks/neural.py
+
+Each pair starts from the same weights, sees the same batches on one thread, and must end at the same answer.
+"""
+
+import copy
+import multiprocessing
+import resource
+import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+
+import numba
+import numpy as np
+import torch
+from mambapy.mamba import MambaBlock, MambaConfig
+from timing import duration, race
+from torch import nn
+
+import controlarm as ca
+from controlarm.core.series import Series
+from controlarm.methods.neural.adamw import MAX_NORM, WEIGHT_DECAY
+from controlarm.methods.neural.bottleneck import BATCH, draw_batches, initial_layers
+from controlarm.methods.neural.lanes import padded
+from controlarm.methods.neural.mamba import Mixer
+from controlarm.methods.neural.networks import RECIPES, Network
+from controlarm.methods.neural.product import product
+from controlarm.methods.neural.training import flat_optimiser, seeded, stepper, torch_optimiser
+
+CPU = torch.device("cpu")
+HEADER = (
+    "| Work | Peer | Peer's time | Ours | Ratio | Largest difference | Ours ÷ matrix products alone |\n"
+    + "|---" * 7
+    + "|"
+)
+
+
+def eager_bottleneck(x, max_lag, *, seed=0, episode=None, intervened=None, width=16, steps=2000):
+    """The bottleneck's scores by an ordinary PyTorch loop, from our initial weights and on our batches."""
+    k, rows = x.shape[1], Series.of(x, episode).windows(max_lag)
+    model = nn.Sequential(nn.Linear(k * max_lag, width), nn.Linear(width, k))
+    for layer, start in zip(model, initial_layers([k * max_lag, width, k], seed), strict=True):
+        layer.load_state_dict({"weight": torch.tensor(start[:-1].T), "bias": torch.tensor(start[-1])})
+    targets = torch.tensor(x, dtype=torch.float32)
+    windows = torch.cat([targets.roll(lag, 0) for lag in range(max_lag, 0, -1)], dim=1)
+    counted = torch.tensor(~intervened) if intervened is not None and intervened.any() else None
+    parameters = list(model.parameters())
+    adamw = torch.optim.AdamW(parameters, 1e-3, weight_decay=WEIGHT_DECAY, fused=True)
+    for batch in torch.from_numpy(np.concatenate(list(draw_batches(rows, steps, seed)))):
+        adamw.zero_grad()
+        predicted, wanted = model(windows[batch]), targets[batch]
+        if counted is not None:
+            predicted, wanted = predicted[counted[batch]], wanted[counted[batch]]
+        nn.functional.mse_loss(predicted, wanted).backward()
+        nn.utils.clip_grad_norm_(parameters, MAX_NORM)
+        adamw.step()
+    composed = (model[1].weight @ model[0].weight).detach().double().numpy()
+    return np.abs(composed.reshape(k, max_lag, k)[:, ::-1].transpose(2, 0, 1))
+
+
+def bottleneck_row() -> str:
+    x, (inputs, width, k) = _data(), (60, 16, 20)
+    layers = [(BATCH, inputs, width), (inputs, BATCH, width)] + [(BATCH, k, width), (k, BATCH, width)]
+    timed = race(
+        {
+            "peer": lambda: eager_bottleneck(x, 3, seed=1),
+            "ours": lambda: ca.discover(x, method="bottleneck", max_lag=3, seed=1).values,
+            "limit": _products([*layers, (BATCH, k, width)], repeats=2000),
+        }
+    )
+    difference = np.abs(timed["ours"].result - timed["peer"].result).max()
+    return _row("Lagged bottleneck, 2,000 steps", "eager PyTorch, fused AdamW", timed, difference)
+
+
+def mamba_row(size: str) -> str:
+    recipe = RECIPES[size]
+    width, channels, rank = recipe.width, 2 * recipe.width, recipe.width // 16
+    layers = [
+        (width, channels),
+        (width, channels),
+        (2 * recipe.state + rank, channels),
+        (rank, channels),
+        (channels, width),
+    ]
+    rows = recipe.training.window
+    shapes = [shape for m, n in layers * recipe.blocks + [(20, width)] * 2 for shape in ((rows, m, n),) * 3]
+    timed = race(
+        {
+            "peer": _mamba_step(size, peer=True),
+            "ours": _mamba_step(size, peer=False),
+            "limit": _products(shapes, recipe.training.batch),
+        },
+        rounds=3 if size == "paper" else 9,
+    )
+    (our_loss, ours), (peer_loss, theirs) = (_loss_and_gradient(size, peer) for peer in (False, True))
+    difference = max(abs(our_loss / peer_loss - 1), float((ours - theirs).abs().max() / theirs.abs().max()))
+    return _row(f"Mamba training step, `{size}` size", "mambapy, parallel scan", timed, difference)
+
+
+def memory_row() -> str:
+    peaks = []  # A spawned process would inherit our own peak, and one from a fork server does not.
+    for peer in (True, False):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as fresh:
+            peaks.append(fresh.submit(_peak_memory, peer).result())
+    (peer_before, peer_peak), (before, peak) = peaks
+    return (
+        f"Peak memory while training at the `paper` size: {peak:,.0f} MB against mambapy's {peer_peak:,.0f} MB "
+        f"({peak / peer_peak:.2f} of it). Without the libraries' own: {peak - before:,.0f} MB against "
+        f"{peer_peak - peer_before:,.0f} MB ({(peak - before) / (peer_peak - peer_before):.2f})."
+    )
+
+
+def rows() -> list[str]:
+    """The Markdown rows under `HEADER`."""
+    torch.set_num_threads(1)
+    return [bottleneck_row(), mamba_row("quick"), mamba_row("paper")]
+
+
+def _data():
+    x = ca.simulate("intervention-var", seed=0, variables=20, rows=1300).x
+    return (x - x.mean(axis=0)) / x.std(axis=0)
+
+
+def _as_mambapy(mixer: Mixer) -> MambaBlock:
+    block = MambaBlock(MambaConfig(d_model=len(mixer.to_u), n_layers=1, d_state=len(mixer.log_rate), pscan=True))
+    rank = len(mixer.to_step)
+    block.load_state_dict(
+        {
+            "in_proj.weight": torch.cat([mixer.to_u, mixer.to_gate], dim=1).T,
+            "conv1d.weight": mixer.taps.T[:, None],
+            "conv1d.bias": mixer.tap_bias,
+            "x_proj.weight": mixer.to_selection.roll(rank, 1).T,
+            "dt_proj.weight": mixer.to_step.T,
+            "dt_proj.bias": mixer.step_bias,
+            "A_log": mixer.log_rate.T,
+            "D": mixer.skip,
+            "out_proj.weight": mixer.to_output.T,
+        }
+    )
+    return block
+
+
+def _with_mambapy(network: Network) -> Network:
+    network = copy.deepcopy(network)
+    for block in network.core:
+        block.mixer = _as_mambapy(block.mixer)
+    return network
+
+
+def _mamba_step(size: str, peer: bool) -> Callable[[], object]:
+    with seeded(0, CPU):
+        network = Network("mamba", 20, RECIPES[size])
+    network = _with_mambapy(network) if peer else network
+    optimiser = (torch_optimiser if peer else flat_optimiser)(list(network.parameters()))
+    return stepper(network, optimiser, Series.of(_data()), RECIPES[size].training_of("mamba"), 0, CPU)
+
+
+def _loss_and_gradient(size: str, peer: bool):
+    """Without dropout, and at weights large enough for the scan to matter. Every mixer shapes this gradient."""
+    with seeded(0, CPU):
+        network = Network("mamba", 20, replace(RECIPES[size], dropout=0.0))
+    for parameter in network.parameters():
+        parameter.data *= 15 if parameter.ndim > 1 else 1
+    network = _with_mambapy(network) if peer else network
+    x = torch.tensor(_data()[: 4 * 201], dtype=torch.float32).view(4, 201, 20)
+    loss = nn.functional.mse_loss(network(x[:, :-1]), x[:, 1:])
+    return loss.item(), torch.autograd.grad(loss, network.w_in.weight)[0]
+
+
+def _peak_memory(peer: bool) -> tuple[float, float]:
+    """This process's peak resident megabytes before and after three steps."""
+
+    def megabytes() -> float:
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+    torch.set_num_threads(1)
+    _mamba_step("quick", peer)()
+    step, before = _mamba_step("paper", peer), megabytes()
+    for _ in range(3):
+        step()
+    return before, megabytes()
+
+
+def _products(shapes: list[tuple[int, int, int]], repeats: int) -> Callable[[], object]:
+    """Products of these (rows, inner, columns) shapes, in cache, by our kernel: here it is faster than BLAS."""
+    operands = [[np.ones(s, np.float32) for s in ((m, k), (k, padded(n)), (m, padded(n)))] for m, k, n in shapes]
+    return lambda: [_repeat(*arrays, repeats) for arrays in operands]
+
+
+@numba.njit
+def _repeat(a, b, out, repeats):
+    for _ in range(repeats):
+        product(a, b, out, False)
+
+
+def _row(work: str, peer: str, timed, difference: float) -> str:
+    if not difference < 1e-3:
+        raise SystemExit(f"{work}: ours and {peer} differ by {difference:.1e}.")
+    theirs, ours, limit = (timed[name].seconds for name in ("peer", "ours", "limit"))
+    cells = [
+        work,
+        peer,
+        duration(theirs),
+        duration(ours),
+        f"{theirs / ours:.1f}×",
+        f"{difference:.0e}",
+        f"{ours / limit:.1f}",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+if __name__ == "__main__":
+    print(HEADER, *rows(), "", memory_row(), sep="\n")

@@ -1,0 +1,83 @@
+"""`readout`: a PyTorch forecaster becomes a method."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from controlarm.core.errors import InputError, require_extra, unknown, whole_number
+from controlarm.core.scores import Scores
+
+
+def readout(
+    make_module: Callable[[int], Any],
+    signal: str | Callable[..., Any] = "endpoint",
+    *,
+    projections: Sequence[str] | None = None,
+    fit: Callable[..., Any] | None = None,
+    steps: int = 300,
+    learning_rate: float = 3e-3,
+    window: int = 32,
+    device: str = "cpu",
+) -> Callable[..., Scores]:
+    """A method that trains `make_module(K)` to forecast, and reads a graph from it.
+
+    The module maps `(batch, time, K)` to that shape; its output at `t` predicts row `t + 1` from rows up to `t`.
+
+    `signal` is "endpoint", |W_out W_in| of the two Linear layers named in `projections`; "jacobian" or "occlusion",
+    both by lag; or a function `signal(module, windows)` of the trained module and a `(batch, time, K)` tensor.
+
+    Training takes `steps` of AdamW on 16 random windows of `window` rows. `fit(module, x)` replaces it, `x` being a
+    `(time, K)` tensor; it also gets those of `max_lag`, `seed`, `episode`, `intervened`, `steps`, `learning_rate` and
+    `device` that it names.
+
+    The method carries the control `untrained`; and `linear_twin`, unless `signal` or `fit` is your own.
+    """
+    require_extra("torch", "torch", "controlarm.readout")
+    from torch import nn
+
+    from controlarm.methods.neural.fitting import real_number
+    from controlarm.methods.neural.signals import BY_LAG
+    from controlarm.methods.neural.training import device_name
+    from controlarm.methods.neural.wrapped import Readout
+
+    if isinstance(make_module, nn.Module):
+        name = type(make_module).__name__
+        raise InputError(
+            f"readout got an instance of {name}, but every fit needs a fresh module for its own K variables. "
+            f"Pass the class, or a function such as lambda k: {name}(...)."
+        )
+    _check_callable("make_module", make_module, "K")
+    if fit is not None:
+        _check_callable("fit", fit, "module", "x")
+    if not isinstance(signal, str):
+        _check_callable("signal", signal, "module", "windows")
+    elif signal not in ("endpoint", *BY_LAG):
+        raise unknown("signal", signal, ["endpoint", *BY_LAG])
+    return Readout(
+        make_module,
+        signal,
+        _projection_names(projections, signal),
+        fit,
+        whole_number("window", window, 2),
+        whole_number("steps", steps, 1),
+        real_number("learning_rate", learning_rate),
+        device_name(device),
+    )
+
+
+def _check_callable(name: str, function: Any, *arguments: str) -> None:
+    try:
+        inspect.signature(function).bind_partial(*arguments)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be callable as {name}({', '.join(arguments)}): {error}.") from None
+
+
+def _projection_names(projections: Any, signal: object) -> tuple[str, str] | None:
+    if projections is None:
+        return None
+    if signal != "endpoint":
+        raise InputError('projections are read by signal="endpoint" alone. Leave them out for any other signal.')
+    match projections:
+        case [str(first), str(second)]:
+            return first, second
+    raise InputError(f'projections must name two Linear layers, such as ("w_in", "w_out"), not {projections!r}.')

@@ -1,0 +1,184 @@
+"""A user's PyTorch forecaster as a method, and the two controls derived from it."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from controlarm.core.arrays import Floats, Indices, Mask
+from controlarm.core.errors import InputError, whole_number
+from controlarm.core.scores import Scores, as_scores
+from controlarm.core.series import Series
+from controlarm.core.text import count
+from controlarm.methods.neural.fitting import diverged, finish, outcomes, real_number, training_series
+from controlarm.methods.neural.inspection import check_forecaster, find_projections, get_projections
+from controlarm.methods.neural.signals import BY_LAG, endpoint
+from controlarm.methods.neural.training import Training, WindowedForecaster, find_device, seeded, train
+from controlarm.methods.neural.windows import readout_windows, training_length
+
+BATCH = 16
+
+
+@dataclass(eq=False, repr=False)
+class Readout:
+    """The method that `controlarm.readout` returns. Its state is the user's callables and plain values."""
+
+    make_module: Callable[[int], nn.Module]
+    signal: str | Callable[..., Any]
+    projections: tuple[str, str] | None
+    fit: Callable[..., Any] | None
+    window: int
+    steps: int
+    learning_rate: float
+    device: str
+    role: Literal["candidate", "untrained", "linear_twin"] = "candidate"
+
+    def __post_init__(self) -> None:
+        self.__name__ = f"{_name(self.make_module)}-{_name(self.signal)}"
+        if self.role != "candidate":
+            self.__name__ += f".{self.role}"
+            return
+        self.untrained = replace(self, role="untrained")
+        # A user's own fit or signal may rely on the very core that a twin lacks.
+        if self.fit is None and isinstance(self.signal, str):
+            self.linear_twin = replace(self, role="linear_twin")
+
+    def __repr__(self) -> str:
+        return f"<controlarm.readout {self.__name__}>"
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        """That of a call, less what the user's own `fit` doesn't take, so that the controls are as blind as it is."""
+        parameters = inspect.signature(self.__call__).parameters
+        optional = ("episode", "intervened", "steps", "learning_rate")
+        kept = [p for p in parameters.values() if p.name not in optional or self._uses(p.name)]
+        return inspect.Signature(
+            [p.replace(default=getattr(self, p.name, p.default), annotation=p.empty) for p in kept]
+        )
+
+    def __call__(
+        self,
+        x: Floats,
+        max_lag: int,
+        *,
+        seed: int = 0,
+        episode: Indices | None = None,
+        intervened: Mask | None = None,
+        steps: int | None = None,
+        learning_rate: float | None = None,
+        device: str | None = None,
+    ) -> Scores:
+        series, notes = self._as_seen(training_series(x, max_lag, episode, intervened), max_lag)
+        where = find_device(self.device if device is None else device)
+        training = Training(
+            self.steps if steps is None else whole_number("steps", steps, 1),
+            self.learning_rate if learning_rate is None else real_number("learning_rate", learning_rate),
+            BATCH,
+            training_length(series, max(self.window, 2 * max_lag)),
+        )
+        shape = (BATCH, training.window, series.variables)
+        with seeded(seed, where), torch.enable_grad():
+            module, names = self._build(shape, max_lag, where)
+            if self.role != "untrained":
+                module = self._train(module, series, max_lag, training, seed, where)
+                if not all(parameter.isfinite().all() for parameter in module.parameters()):
+                    raise diverged()
+                check_forecaster(module, shape, where)  # again, for a branch that started at 0 could hide a leak
+            scores = self._read(module, names, series, max_lag, training.window, where)
+        if names and not self.projections and self.role != "linear_twin":
+            notes += (f'Read "{names[0]}" as W_in and "{names[1]}" as W_out: the only Linear layers that fit.',)
+        forecaster = WindowedForecaster(module, training.window, seed, where)
+        finished = finish(scores.values, forecaster, series, max_lag, trained=self.role != "untrained")
+        notes, flags = notes + scores.notes + finished.notes, scores.flags + finished.flags
+        return replace(finished, pvalues=scores.pvalues, notes=notes, flags=flags)
+
+    def _uses(self, name: str) -> bool:
+        return self.fit is None or name in inspect.signature(self.fit).parameters
+
+    def _as_seen(self, series: Series, max_lag: int) -> tuple[Series, tuple[str, ...]]:
+        """The series as the user's own `fit` can take it, and notes on what that leaves out."""
+        notes = []
+        if not self._uses("episode") and len(series.spans) > 1:
+            stretch = series.longest_stretch()
+            series = training_series(stretch.x, max_lag, None, stretch.intervened)
+            notes.append(f"fit takes no episode, so it got the longest one: {count(series.rows, 'row')}.")
+        if not self._uses("intervened") and not outcomes(series).all():
+            series = replace(series, intervened=None)
+            notes.append("fit takes no intervened, so intervened cells counted as outcomes.")
+        return series, tuple(notes)
+
+    def _build(
+        self, shape: tuple[int, int, int], max_lag: int, device: torch.device
+    ) -> tuple[nn.Module, tuple[str, str] | None]:
+        """A fresh module for this role, with the names of its projections if the signal reads them."""
+        variables = shape[2]
+        if self.role == "linear_twin" and self.signal != "endpoint":
+            return _LaggedLinear(variables, max_lag).to(device).float().eval(), None
+        module = self.make_module(variables)
+        if not isinstance(module, nn.Module):
+            raise InputError(f"make_module({variables}) returned {type(module).__name__}; expected a torch.nn.Module.")
+        if vars(module).get("_controlarm_used"):
+            raise InputError("make_module returned a module that an earlier fit used. Build a new one in each call.")
+        vars(module)["_controlarm_used"] = True
+        check_forecaster(module.to(device).float(), shape, device)
+        if self.signal != "endpoint":
+            return module, None
+        names = self.projections or find_projections(module, variables)
+        projections = get_projections(module, names, variables)
+        return (nn.Sequential(*projections), ("0", "1")) if self.role == "linear_twin" else (module, names)
+
+    def _train(
+        self, module: nn.Module, series: Series, max_lag: int, training: Training, seed: int, device: torch.device
+    ) -> nn.Module:
+        if self.fit is None:
+            train(module, series, training, seed, device)
+            return module
+        episode = np.zeros(series.rows, np.int64) if series.episode is None else series.episode.copy()
+        offered = {"max_lag": max_lag, "seed": seed, "episode": episode, "device": device}
+        offered |= {"steps": training.steps, "learning_rate": training.learning_rate}
+        offered["intervened"] = torch.tensor(~outcomes(series), device=device)
+        x = torch.tensor(series.x, dtype=torch.float32, device=device)
+        returned = _call_with_named(self.fit, module.train(), x, offered)
+        return (returned if isinstance(returned, nn.Module) else module).to(device)
+
+    def _read(
+        self,
+        module: nn.Module,
+        names: tuple[str, str] | None,
+        series: Series,
+        max_lag: int,
+        window: int,
+        device: torch.device,
+    ) -> Scores:
+        if names:
+            return Scores(endpoint(*get_projections(module, names, series.variables)))
+        windows = torch.from_numpy(readout_windows(series, window, max_lag)).to(device)
+        signal = BY_LAG[self.signal] if isinstance(self.signal, str) else self.signal
+        return as_scores(_call_with_named(signal, module, windows, {"max_lag": max_lag}), series.names, max_lag)
+
+
+class _LaggedLinear(nn.Module):
+    """The twin under a signal that resolves lags. The projections alone see one lag: they would be a straw man."""
+
+    def __init__(self, variables: int, lags: int) -> None:
+        super().__init__()
+        self.map = nn.Conv1d(variables, variables, lags, padding=lags - 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.map(x.mT)[:, :, : x.shape[1]].mT
+
+
+def _call_with_named(function: Callable[..., Any], module: nn.Module, x: Tensor, offered: dict[str, Any]) -> Any:
+    named = list(inspect.signature(function).parameters)[2:]
+    return function(module, x, **{name: value for name, value in offered.items() if name in named})
+
+
+def _name(thing: Any) -> str:
+    thing = getattr(thing, "func", thing)  # of a functools.partial
+    return thing if isinstance(thing, str) else getattr(thing, "__name__", type(thing).__name__).strip("<>")
