@@ -1,1 +1,1 @@
-"""Runs fits and stores their results. Knows no stage."""
+"""Runs fits in isolated workers and stores their results. Knows no stage."""

@@ -5,20 +5,22 @@ import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from importlib import import_module, invalidate_caches
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import ModuleSpec, NamespaceLoader, SourceFileLoader
 from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from controlarm.core.errors import InputError, unknown
+from controlarm.methods.fingerprint import fingerprint
 from controlarm.methods.sources import ModuleText, TextLoader, is_local
+from controlarm.methods.user import Entry, UserMethod
 
 
-def load(reference: str) -> Callable[..., Any]:
-    """The function that `reference` names, from its files as they are now."""
+def load(reference: str) -> UserMethod:
+    """The method that `reference` names, from its files as they are now."""
     home, _, attribute = reference.rpartition(":")
     if not home or reference.endswith(".py") or not attribute:
         raise InputError(f'"{reference}" names no function. Write it as {reference.rstrip(":")}:my_method.')
@@ -29,7 +31,10 @@ def load(reference: str) -> Callable[..., Any]:
             module = _import_file(path) if path else import_module(home)
         except (Exception, SystemExit) as error:
             raise _import_error(home, error) from None
-    return _function(module, attribute, home)
+        function = _function(module, attribute, home)
+        found = fingerprint(function, [module.__name__, *_loaded_from_text()])
+    entry = Entry(function, module.__name__, attribute)
+    return UserMethod(reference, function, "user", found.code, fingerprint=found, entry=entry)
 
 
 def _existing_file(home: str) -> Path:
@@ -92,19 +97,42 @@ class _FromText:
         return spec
 
 
+def _namespaces() -> Iterator[tuple[str, dict[str, Any]]]:
+    """The loaded modules' globals, read so that no lazy module wakes."""
+    for name, module in list(sys.modules.items()):
+        if issubclass(type(module), ModuleType) and name not in ("__main__", "__mp_main__"):
+            yield name, object.__getattribute__(module, "__dict__")
+
+
+def _loaded_from_text() -> list[str]:
+    return [name for name, namespace in _namespaces() if isinstance(namespace.get("__loader__"), TextLoader)]
+
+
+def _loaded_from(folder: str) -> list[str]:
+    """The user's Python modules under `folder`, and every namespace package of theirs."""
+    files = {name: str(namespace.get("__file__")) for name, namespace in _namespaces()}
+    names = [
+        name for name, file in files.items() if file.startswith(folder) and file.endswith(".py") and is_local(file)
+    ]
+    packages = [name for name, namespace in _namespaces() if _is_local_namespace(namespace)]
+    return names + packages
+
+
+def _is_local_namespace(namespace: dict[str, Any]) -> bool:
+    if not isinstance(namespace.get("__loader__"), NamespaceLoader):
+        return False
+    with suppress(KeyError):  # Its path can't be listed once its parent package has gone.
+        return all(map(is_local, namespace["__path__"]))
+    return True
+
+
 @contextmanager
 def _fresh_imports(folders: list[Path]) -> Iterator[None]:
     """Import from `folders` first, and anew. The modules that this process imported itself come back afterwards."""
     entries = list(dict.fromkeys(map(str, folders)))
-    theirs = {}
-    for name, module in list(sys.modules.items()):
-        if not isinstance(module, ModuleType) or name == "__main__":
-            continue
-        file = vars(module).get("__file__")
-        if isinstance(vars(module).get("__loader__"), TextLoader):
-            del sys.modules[name]
-        elif is_local(file) and str(file).endswith(".py") and str(file).startswith(entries[0]):
-            theirs[name] = sys.modules.pop(name)
+    for name in _loaded_from_text():
+        del sys.modules[name]
+    theirs = {name: sys.modules.pop(name) for name in _loaded_from(entries[0])}
     finder = _FromText()
     sys.meta_path.insert(0, finder)
     sys.path[:0] = entries

@@ -7,8 +7,10 @@ from typing import Any
 
 from controlarm.core.errors import InputError
 from controlarm.methods.catalogue import builtin
+from controlarm.methods.fingerprint import fingerprint
 from controlarm.methods.loading import load
 from controlarm.methods.method import SUPPLIED, Method
+from controlarm.methods.user import UserMethod
 
 
 def resolve(method: str | Callable[..., Any] | Method, /, **params: Any) -> Method:
@@ -18,13 +20,14 @@ def resolve(method: str | Callable[..., Any] | Method, /, **params: Any) -> Meth
     if isinstance(method, str):
         if ":" not in method and not method.endswith(".py"):
             return builtin(method, **params)
-        name, function = method, load(method)
+        found = load(method)
     elif callable(method):
-        name, function = _name(method), method
+        identity = fingerprint(method)
+        found = UserMethod(_name(method), method, "user", identity.code, fingerprint=identity)
     else:
         raise InputError(f'a method is a function, a built-in name or "file.py:function", not {type(method).__name__}.')
-    _check_call(name, function, params)
-    return Method(name, function, "user", None).with_params(**params)
+    _check_call(found.name, found.function, params)
+    return found.with_params(**params)
 
 
 def _name(function: Any) -> str:

@@ -14,8 +14,14 @@ from typing import Any
 
 @dataclass(frozen=True)
 class ModuleText:
+    """A module's file as it was read. For a compiled extension, `text` is a hash."""
+
     path: str
     text: bytes
+
+    @property
+    def is_package(self) -> bool:
+        return Path(self.path).name == "__init__.py"
 
     @classmethod
     def read(cls, path: str | Path) -> "ModuleText":
@@ -43,7 +49,7 @@ class TextLoader(SourceFileLoader):
 
 def is_local(path: object) -> bool:
     """Whether this file is the user's own: not Python's, an installed package's or ours."""
-    if not isinstance(path, str) or not Path(path).is_absolute():
+    if not isinstance(path, str) or not os.path.isabs(path):  # noqa: PTH117 - called for every module
         return False
     return not path.startswith(_libraries()) and "site-packages" not in path and "dist-packages" not in path
 

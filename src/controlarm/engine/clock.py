@@ -1,0 +1,90 @@
+"""A fit's deadline, which its worker sets and the supervisor reads."""
+
+import builtins
+import math
+import mmap
+import os
+import struct
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+# Imports and compilation are free for this long at a stretch, so that a hang inside one still ends.
+_LONGEST_PAUSE = 600.0
+_SECONDS = struct.Struct("d")
+
+
+class Deadline:
+    """A time on the machine's monotonic clock, in a file that two processes map."""
+
+    def __init__(self, path: Path, *, create: bool = False) -> None:
+        if create:
+            path.write_bytes(_SECONDS.pack(math.inf))
+        with path.open("r+b") as file:
+            self._map = mmap.mmap(file.fileno(), _SECONDS.size)
+
+    def set(self, when: float) -> None:
+        self._map[:] = _SECONDS.pack(when)
+
+    def passed(self) -> bool:
+        now = time.monotonic()
+        return bool(_SECONDS.unpack(self._map[:])[0] < now)
+
+    def close(self) -> None:
+        self._map.close()
+
+
+class Clock:
+    """Runs while a method works, and stands still while it imports or compiles."""
+
+    def __init__(self, deadline: Deadline) -> None:
+        self._deadline = deadline
+        self._owner = _caller()
+        self._due = math.inf
+        self._pauses: list[float] = []
+
+    @contextmanager
+    def limit(self, seconds: float | None) -> Iterator[None]:
+        if seconds is None:
+            yield
+            return
+        real_import = builtins.__import__
+
+        def untimed_import(*args: Any, **kwargs: Any) -> Any:
+            self.pause()
+            try:
+                return real_import(*args, **kwargs)
+            finally:
+                self.resume()
+
+        builtins.__import__ = untimed_import
+        self._set(time.monotonic() + seconds)
+        try:
+            yield
+        finally:
+            self._set(math.inf)
+            builtins.__import__ = real_import
+
+    def pause(self) -> None:
+        if _caller() == self._owner:
+            if not self._pauses:
+                self._deadline.set(self._due + _LONGEST_PAUSE)
+            self._pauses.append(time.monotonic())
+
+    def resume(self) -> None:
+        if _caller() == self._owner:
+            since = self._pauses.pop()
+            if not self._pauses:
+                self._set(self._due + time.monotonic() - since)
+
+    def _set(self, due: float) -> None:
+        self._due = due
+        self._deadline.set(due)
+
+
+def _caller() -> tuple[int, int]:
+    """A method's own threads and forks inherit the hooks, and must leave the clock alone."""
+    return os.getpid(), threading.get_ident()

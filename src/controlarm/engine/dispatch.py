@@ -1,0 +1,152 @@
+"""From a stream of fits to stored results: what is cached, what runs together, and when to stop."""
+
+import queue
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from controlarm.engine.execution import Tally
+from controlarm.engine.first_fits import FirstFits
+from controlarm.engine.keys import Keys
+from controlarm.engine.parcels import Packer
+from controlarm.engine.progress import Progress
+from controlarm.engine.store import Store
+from controlarm.engine.tasks import Backend, Outcome, Task
+from controlarm.fits import Fit
+
+_TICK = 0.2  # seconds between commits: the most that a kill can lose
+_LARGEST_TASK = 64
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    """What lasts from one call of `execute` to the next."""
+
+    store: Store
+    keys: Keys
+    packer: Packer
+    first_fits: FirstFits
+
+
+class Dispatcher:
+    """One call of `execute`. It reads only a few tasks ahead, so memory doesn't grow with the plan."""
+
+    def __init__(
+        self, run: Dispatch, backend: Callable[[], Backend], timeout: float | None, progress: Progress
+    ) -> None:
+        self._store, self._keys, self._packer, self._first_fits = run.store, run.keys, run.packer, run.first_fits
+        self._backend, self._timeout, self._progress = backend, timeout, progress
+        self._tasks: dict[Future[Outcome], dict[str, Fit]] = {}
+        self._running: set[str] = set()
+        self._ended: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
+        self._counts: Counter[str] = Counter()
+        self._ticked = time.monotonic()
+
+    def execute(self, fits: Iterable[Fit]) -> Tally:
+        self._run(fits, hold=True)
+        self._run(self._first_fits.release(), hold=False)
+        counts: dict[str, Any] = dict(self._counts)
+        return Tally(**counts, stopped=self._first_fits.stopped)
+
+    def keep_finished(self) -> None:
+        """Store what has ended but was not yet collected."""
+        for future in [future for future in self._tasks if future.done()]:
+            if not future.cancelled() and future.exception() is None:
+                self._finish(future)
+
+    def _run(self, fits: Iterable[Fit], *, hold: bool) -> None:
+        for task in self._grouped(self._missing(fits, hold)):
+            self._submit(task)
+            self._collect(until=4 * self._backend().width())
+        self._collect(until=0)
+
+    def _missing(self, fits: Iterable[Fit], hold: bool) -> Iterator[tuple[str, Fit]]:
+        for fit in fits:
+            if self._first_fits.stopped:
+                return
+            self._tick()
+            key, version = self._keys.fit(fit), self._keys.version(fit.method)
+            self._store.place(fit, key)
+            if key in self._running or self._store.counted(key):
+                self._progress.skip()
+            elif self._store.succeeded(key):
+                self._count(key, "cached")
+                self._first_fits.cached(version, fit)
+                self._progress.skip()
+            elif not (hold and _isolated(fit) and self._first_fits.holds(version, fit)):
+                self._running.add(key)
+                yield key, fit
+
+    @staticmethod
+    def _grouped(missing: Iterator[tuple[str, Fit]]) -> Iterator[dict[str, Fit]]:
+        """Tasks. An isolated fit among the controls of one data set doesn't split their task."""
+        for _, on_one_source in groupby(missing, lambda pair: (pair[1].source.key, pair[1].max_lag)):
+            together: dict[str, Fit] = {}
+            for key, fit in on_one_source:
+                if _isolated(fit):
+                    yield {key: fit}
+                    continue
+                together[key] = fit
+                if len(together) == _LARGEST_TASK:
+                    yield together
+                    together = {}
+            if together:
+                yield together
+
+    def _submit(self, fits: dict[str, Fit]) -> None:
+        if self._first_fits.stopped:
+            return
+        first = next(iter(fits.values()))
+        versions = [(self._keys.version(fit.method), fit) for fit in fits.values()]
+        task = Task(
+            source=self._packer.source(first.source),
+            max_lag=first.max_lag,
+            fits=tuple((version, fit.seed) for version, fit in versions),
+            isolated=_isolated(first),
+            timeout=self._timeout if _isolated(first) else None,
+        )
+        parcels = {version: self._packer.method(version, fit.method) for version, fit in versions}
+        if task.isolated:
+            self._first_fits.started(*versions[0])
+        future = self._backend().submit(task, parcels)
+        self._tasks[future] = fits
+        future.add_done_callback(self._ended.put)
+
+    def _collect(self, until: int) -> None:
+        while not self._first_fits.stopped and (len(self._tasks) > until or not self._ended.empty()):
+            with suppress(queue.Empty):
+                self._finish(self._ended.get(timeout=_TICK / 2))
+            self._tick()
+
+    def _finish(self, future: Future[Outcome]) -> None:
+        outcome, fits = future.result(), self._tasks[future]
+        sample = self._keys.sample(next(iter(fits.values())).source.key)
+        self._store.add(sample, outcome, list(fits))
+        del self._tasks[future]
+        for (key, fit), result in zip(fits.items(), outcome.results, strict=True):
+            self._running.discard(key)
+            self._count(key, result.status)
+            self._progress.advance(result.status)
+            if _isolated(fit):
+                self._first_fits.ended(self._keys.version(fit.method), fit, result)
+
+    def _count(self, key: str, how: str) -> None:
+        self._store.count(key)
+        self._counts[how] += 1
+
+    def _tick(self) -> None:
+        if time.monotonic() > self._ticked + _TICK:
+            self._store.commit()
+            self._progress.show()
+            if self._tasks:
+                self._backend().watch()
+            self._ticked = time.monotonic()
+
+
+def _isolated(fit: Fit) -> bool:
+    return fit.method.kind in ("user", "heavy")

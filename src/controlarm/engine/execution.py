@@ -1,0 +1,55 @@
+"""How fits are to be run, and how they went."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING
+
+from controlarm.core.errors import InputError, whole_number
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+@dataclass(frozen=True)
+class Execution:
+    """`jobs` workers here (None: one a core), or a Dask `scheduler`. `timeout` is seconds for one isolated fit."""
+
+    jobs: int | None = None
+    timeout: float | None = None
+    scheduler: str | Client | None = None
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None:
+            whole_number("jobs", self.jobs, 1)
+        timeout, scheduler = self.timeout, self.scheduler
+        if timeout is not None and (
+            isinstance(timeout, bool) or not isinstance(timeout, Real) or not 0 < timeout < math.inf
+        ):
+            raise InputError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
+        is_address = isinstance(scheduler, str) and scheduler.strip()
+        if scheduler is not None and not is_address and not hasattr(scheduler, "submit"):
+            raise InputError(f'scheduler must be an address such as "tcp://host:8786" or a Client, not {scheduler!r}.')
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Distinct fits by how they ended; `cached` ones come from an earlier run. `stopped` says why a run ended early."""
+
+    ok: int = 0
+    failed: int = 0
+    timeout: int = 0
+    cached: int = 0
+    stopped: str = ""
+
+    def __add__(self, other: Tally) -> Tally:
+        return Tally(
+            self.ok + other.ok,
+            self.failed + other.failed,
+            self.timeout + other.timeout,
+            self.cached + other.cached,
+            self.stopped or other.stopped,
+        )

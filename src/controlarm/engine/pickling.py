@@ -1,0 +1,74 @@
+"""cloudpickle, told to send by value the user's code that a worker can't import, or would import changed."""
+
+import io
+import linecache
+import sys
+from collections.abc import Callable, Container
+from contextlib import suppress
+from functools import reduce
+from importlib import import_module
+from types import FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+
+from controlarm.methods.objects import is_library
+from controlarm.methods.user import Entry
+
+
+class Pickler:
+    """`sent` names the modules whose text goes to the worker. `cells` collects the lines of scripts and notebooks."""
+
+    def __init__(self, sent: Container[str] = (), edited: Container[str] = (), entry: Entry | None = None) -> None:
+        self._sent, self._edited, self._entry = sent, edited, entry
+        self._by_value: list[ModuleType] = []
+        self.cells: dict[str, str] = {}
+
+    def dumps(self, value: object) -> bytes:
+        file = io.BytesIO()
+        try:
+            _Hooked(file, self._reduction).dump(value)
+        finally:
+            while self._by_value:
+                cloudpickle.unregister_pickle_by_value(self._by_value.pop())
+        return file.getvalue()
+
+    def can_dump(self, value: object) -> bool:
+        with suppress(Exception):
+            return bool(self.dumps(value))
+        return False
+
+    def _reduction(self, value: Any) -> Any:
+        if self._entry and value is self._entry.function:
+            return _look_up, (self._entry.module, self._entry.attribute)
+        if isinstance(value, ModuleType):
+            if value.__name__ in self._sent:
+                return import_module, (value.__name__,)
+            self._send_by_value(value.__name__)
+        elif isinstance(value, FunctionType | type):
+            self._send_by_value(value.__module__)
+            if isinstance(value, FunctionType) and value.__module__ == "__main__":
+                path = value.__code__.co_filename
+                self.cells[path] = "".join(linecache.getlines(path))
+        return None
+
+    def _send_by_value(self, name: str) -> None:
+        imported_as_it_is = name in self._sent and name not in self._edited
+        if imported_as_it_is or name not in sys.modules or is_library(name):
+            return
+        if name not in cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            self._by_value.append(sys.modules[name])
+
+
+class _Hooked(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO, reduction: Callable[[Any], Any]) -> None:
+        super().__init__(file)
+        self._reduction = reduction
+
+    def reducer_override(self, value: Any) -> Any:
+        return self._reduction(value) or super().reducer_override(value)
+
+
+def _look_up(module: str, attribute: str) -> Any:
+    return reduce(getattr, attribute.split("."), import_module(module))

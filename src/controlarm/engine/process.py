@@ -1,0 +1,144 @@
+"""One worker process, seen from outside: a loky pool of one, so that killing it costs no other task."""
+
+import os
+import shutil
+import signal
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import CancelledError, Future
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import psutil
+from loky import BrokenProcessPool, ProcessPoolExecutor
+from loky.backend.context import LokyContext
+
+from controlarm.engine import guard, worker
+from controlarm.engine.clock import Deadline
+from controlarm.engine.tasks import Outcome, Parcel, Task
+from controlarm.fits import Result
+
+_POLL = 0.05
+_TAIL = 4_000
+_LARGEST_OUTPUT = 1 << 20
+_LARGEST_LEAK = 1 << 30
+_THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
+_ENVIRONMENT = {f"{name}_NUM_THREADS": "1" for name in _THREAD_POOLS} | {
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "PYTHONHASHSEED": "0",  # Sets iterate alike in every worker.
+    "PYTHONUNBUFFERED": "1",  # What a method printed survives its crash.
+    "MPLBACKEND": "agg",
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # loky would replace the process unseen; `fit_for_more` does it.
+}
+
+
+class _Context(LokyContext):
+    """Remembers the process that the pool starts, for its id and exit code."""
+
+    def Process(self, **options: Any) -> Any:
+        self.process = LokyContext.Process(**options)
+        return self.process
+
+
+class WorkerProcess:
+    def __init__(self, scratch: Path, *, built_in: bool) -> None:
+        self._folder = Path(tempfile.mkdtemp(dir=scratch))
+        self._output = self._folder / worker.OUTPUT
+        self._output.touch()
+        self._deadline = Deadline(self._folder / worker.DEADLINE, create=True)
+        self._context = _Context()
+        self._pool = ProcessPoolExecutor(
+            1,
+            context=self._context,
+            initializer=worker.start,
+            initargs=(self._folder, os.getpid(), built_in),
+            env=_ENVIRONMENT,
+        )
+        self._sent: set[str] = set()
+        self._memory: int | None = None
+        self._measured = 0.0
+        self._stopped = False
+
+    def run(self, task: Task, parcels: Mapping[str, Parcel], cancelled: Callable[[], bool]) -> Outcome | Result:
+        """The task's outcome, or the failure that ended the process."""
+        unsent = {key: parcel for key, parcel in parcels.items() if key not in self._sent}
+        if unsent:
+            self._sent.update(unsent)
+            self._memory = None  # A new method may bring large imports, which are no leak.
+        start = time.perf_counter()
+        try:
+            outcome = self._wait(self._pool.submit(worker.run, task, unsent), cancelled)
+        except BrokenProcessPool:
+            outcome = None
+        if outcome is not None:
+            return replace(outcome, results=[self._with_output(result) for result in outcome.results])
+        overdue = self._context.process.is_alive() and self._deadline.passed()
+        seconds = time.perf_counter() - start
+        self._kill()
+        if overdue:
+            result = Result("timeout", seconds, cause=f"timed out after {task.timeout:g} s")
+        else:
+            result = Result("failed", seconds, cause=_exit_cause(self._context.process.exitcode))
+        return self._with_output(result)
+
+    def fit_for_more(self) -> bool:
+        """Whether the process is alive, and has not leaked much since it settled in."""
+        if self._stopped or not self._context.process.is_alive():
+            return False
+        if self._memory is not None and time.monotonic() < self._measured + 0.2:
+            return True
+        try:
+            memory = psutil.Process(self._context.process.pid).memory_info().rss
+        except psutil.Error:
+            return False
+        self._memory, self._measured = self._memory or memory, time.monotonic()
+        return memory < self._memory + _LARGEST_LEAK
+
+    def close(self) -> None:
+        self._kill()
+        self._deadline.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _wait(self, future: Future[Outcome], cancelled: Callable[[], bool]) -> Outcome | None:
+        while not cancelled():
+            with suppress(TimeoutError):
+                return future.result(_POLL)
+            # loky misses a death while a fork of the method's holds the worker's pipe open.
+            if self._deadline.passed() or not self._context.process.is_alive():
+                return None
+            if self._output.stat().st_size > _LARGEST_OUTPUT:
+                self._output.write_bytes(self._tail())
+        raise CancelledError
+
+    def _kill(self) -> None:
+        if self._stopped:
+            return
+        self._stopped = True
+        pid = getattr(self._context, "process", None) and self._context.process.pid
+        family = guard.descendants(pid) if pid else []
+        self._pool.shutdown(kill_workers=True)
+        if pid:
+            guard.kill_family(pid, family)
+
+    def _tail(self) -> bytes:
+        with self._output.open("rb") as file:
+            file.seek(max(0, self._output.stat().st_size - _TAIL))
+            return file.read(_TAIL)
+
+    def _with_output(self, result: Result) -> Result:
+        printed = "" if result.status == "ok" else self._tail().decode(errors="replace").strip()
+        if not printed:
+            return result
+        return replace(result, traceback=f"{result.traceback}\nLast output:\n{printed}\n".lstrip())
+
+
+def _exit_cause(code: int | None) -> str:
+    if code is None or code >= 0:
+        return f"the process exited with code {code}"
+    name = {member.value: member.name for member in signal.Signals}.get(-code, f"signal {-code}")
+    if name == "SIGKILL":
+        return "the process was killed by SIGKILL, likely for running out of memory"
+    return f"the process crashed with {name}"

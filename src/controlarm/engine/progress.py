@@ -1,0 +1,74 @@
+"""A run's progress on standard error: a bar on a terminal or in a notebook, and a line now and then elsewhere."""
+
+import time
+from datetime import timedelta
+from types import TracebackType
+from typing import TYPE_CHECKING, Self
+
+from controlarm.fits import Status
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.progress import Progress as Bar
+
+_FIRST_LINE, _LONGEST_SILENCE = 5.0, 300.0
+
+
+class Progress:
+    def __init__(self, total: int | None, *, visible: bool) -> None:
+        self._total = total
+        self._ran = self._skipped = self._failed = 0
+        self._start = time.monotonic()
+        self._next_line = _FIRST_LINE
+        self._console: Console | None = None
+        self._bar: Bar | None = None
+        if visible:
+            self._open()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def advance(self, status: Status) -> None:
+        self._ran += 1
+        self._failed += status != "ok"
+
+    def skip(self) -> None:
+        """A fit that needed no work, and so says nothing about the time left."""
+        self._skipped += 1
+
+    def show(self) -> None:
+        elapsed = time.monotonic() - self._start
+        if self._bar:
+            done = self._ran + self._skipped
+            self._bar.update(self._bar.task_ids[0], completed=done, description=self._text(elapsed))
+            self._bar.start()
+            self._bar.refresh()
+        elif self._console and elapsed >= self._next_line:
+            self._console.print(self._text(elapsed), highlight=False)
+            self._next_line = elapsed + min(elapsed, _LONGEST_SILENCE)
+
+    def _text(self, elapsed: float) -> str:
+        done = self._ran + self._skipped
+        parts = [f"{done:,} of {self._total:,} fits" if self._total else f"{done:,} fits"]
+        if self._failed:
+            parts.append(f"{self._failed:,} failed")
+        if self._total and self._ran:
+            left = max(self._total - done, 0) * elapsed / self._ran
+            parts.append(f"about {timedelta(seconds=round(left))} left")
+        return ", ".join(parts)
+
+    def _open(self) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        self._console = console = Console(stderr=True)
+        if console.is_interactive or console.is_jupyter:
+            columns = progress.BarColumn(), progress.TextColumn("{task.description}")
+            self._bar = progress.Progress(
+                *columns, console=console, auto_refresh=False, transient=True, redirect_stdout=False
+            )
+            self._bar.add_task("", total=self._total)

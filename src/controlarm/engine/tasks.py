@@ -1,0 +1,50 @@
+"""What goes to a worker, and what comes back."""
+
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Protocol
+
+from controlarm.fits import Result
+from controlarm.methods.sources import ModuleText
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """A pickled method, with the user's modules that it needs. Parcels of one `home` may share a process."""
+
+    pickled: bytes
+    modules: Mapping[str, ModuleText]
+    home: str
+
+
+@dataclass(frozen=True)
+class Task:
+    """Fits on one data set, each a `(method key, seed)`. An `isolated` task has one fit, under `timeout`."""
+
+    source: bytes
+    max_lag: int
+    fits: tuple[tuple[str, int], ...]
+    isolated: bool
+    timeout: float | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    results: list[Result]
+    data_hash: str | None = None
+
+
+class Backend(Protocol):
+    """Somewhere to run tasks."""
+
+    def width(self) -> int:
+        """How many tasks can run at once."""
+
+    def submit(self, task: Task, parcels: Mapping[str, Parcel]) -> Future[Outcome]: ...
+
+    def watch(self) -> None:
+        """Called often while tasks run, to pass on what the user should know."""
+
+    def close(self) -> None:
+        """End every task and worker now."""

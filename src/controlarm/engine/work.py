@@ -1,0 +1,97 @@
+"""One fit, in this process."""
+
+import time
+import traceback
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from controlarm.core.errors import InputError
+from controlarm.core.scores import Forecaster
+from controlarm.core.seeds import digest
+from controlarm.core.truth import Sample
+from controlarm.fits import Fit, Result
+from controlarm.methods.method import Method
+from controlarm.stats.metrics import all_tie, forecast_error, graph_metrics
+
+if TYPE_CHECKING:
+    from controlarm.methods.classical.lagged import Lagged
+
+_LONGEST_CAUSE = 500
+_LONGEST_TRACEBACK = 20_000
+_PLUMBING = (str(Path(__file__).parent), str(Path(__file__).parents[1] / "methods" / "method.py"), "<frozen ")
+
+
+@dataclass(eq=False)
+class Loaded:
+    """A sample, with what the fits on it share."""
+
+    sample: Sample
+    max_lag: int
+
+    @cached_property
+    def lagged(self) -> "Lagged":
+        from controlarm.methods.classical.lagged import Lagged
+
+        return Lagged(self.sample.series, self.max_lag)
+
+    @cached_property
+    def hash(self) -> str:
+        series = self.sample.series
+        return digest(series.x, series.episode, series.intervened, self.sample.holdout)
+
+
+def perform(fit: Fit, *, propagate: bool = False) -> Result:
+    """Run `fit` here. An exception becomes a failed result, unless `propagate` lets it reach a debugger."""
+    start = time.perf_counter()
+    try:
+        return score(fit.method, Loaded(fit.source.load(), fit.max_lag), fit.seed)
+    except (Exception, SystemExit) as error:
+        if propagate:
+            raise
+        return failure(error, time.perf_counter() - start)
+
+
+def score(method: Method, loaded: Loaded, seed: int) -> Result:
+    """The result of a method that returns. Whatever it raises passes through."""
+    sample, start = loaded.sample, time.perf_counter()
+    scores = method.run(sample.series, loaded.max_lag, seed, loaded.lagged if method.kind == "shared" else None)
+    seconds = time.perf_counter() - start
+    values = np.array(scores.values)  # The method may go on to reuse its array.
+    metrics, flags, notes = graph_metrics(values, sample.truth), scores.flags, scores.notes
+    if scores.forecaster is not None and sample.holdout is not None:
+        error = _test_error(scores.forecaster, sample.holdout, loaded.max_lag)
+        if np.isfinite(error):
+            metrics["test_error"] = error
+        else:
+            notes += ("The forecasts are not all finite, so there is no test error.",)
+    if all_tie(values) and "degenerate" not in flags:
+        flags += ("degenerate",)
+    return Result("ok", seconds, values, sample.truth, metrics, flags, notes, sample.redraws)
+
+
+def failure(error: BaseException, seconds: float) -> Result:
+    """The result of a fit that raised `error`. Its traceback starts at the method's own frame."""
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(_PLUMBING)]
+    message = " ".join(str(report).split())
+    cause = f"{type(error).__name__}: {message}" if message else type(error).__name__
+    if len(cause) > _LONGEST_CAUSE:
+        cause = cause[: _LONGEST_CAUSE - 1] + "…"
+    text = "".join(report.format())[-_LONGEST_TRACEBACK:]
+    return Result("failed", seconds, cause=_encodable(cause), traceback=_encodable(text))
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _test_error(forecaster: Forecaster, holdout: np.ndarray, max_lag: int) -> float:
+    predicted = np.asarray(forecaster(holdout.copy()), dtype=np.float64)
+    if predicted.shape != holdout.shape:
+        raise InputError(f"the forecaster returned shape {predicted.shape}; expected its input's, {holdout.shape}.")
+    with np.errstate(over="ignore", invalid="ignore"):
+        return forecast_error(predicted, holdout, max_lag)

@@ -1,0 +1,59 @@
+"""What a piece of compiled code refers to."""
+
+import dis
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from types import CodeType
+
+_EVALUATORS = {"exec", "eval", "__import__"}
+_LOADERS = {"import_module", "spec_from_file_location", "SourceFileLoader", "run_path", "run_module", "CDLL"}
+_LAUNCHERS = {"subprocess", "Popen", "check_call", "check_output", "popen", "rpy2", "juliacall", "matlab"}
+
+
+@dataclass(frozen=True)
+class Import:
+    """`from <level dots><module> import <names>`."""
+
+    level: int
+    module: str
+    names: tuple[str, ...]
+
+
+def nested(code: CodeType) -> Iterator[CodeType]:
+    """`code`, and that of every function and class inside it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested(constant)
+
+
+@lru_cache(4096)
+def global_names(code: CodeType) -> frozenset[str]:
+    loads = (each for inner in nested(code) for each in dis.get_instructions(inner))
+    return frozenset(each.argval for each in loads if each.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+
+
+@lru_cache(4096)
+def imports(code: CodeType) -> tuple[Import, ...]:
+    found = []
+    for inner in nested(code):
+        if dis.opmap["IMPORT_NAME"] in inner.co_code[::2]:
+            steps = [each for each in dis.get_instructions(inner) if each.opname != "EXTENDED_ARG"]
+            for level, names, module in zip(steps, steps[1:], steps[2:], strict=False):
+                if module.opname == "IMPORT_NAME":
+                    found.append(Import(level.argval, module.argval, names.argval or ()))
+    return tuple(found)
+
+
+def hidden_code(code: CodeType) -> str | None:
+    """What `code` uses to run other code that no import statement names, if anything."""
+    for inner in nested(code):
+        names = set(inner.co_names)
+        if found := names & (_LOADERS | _LAUNCHERS) or (names & _EVALUATORS and global_names(inner) & _EVALUATORS):
+            return min(found)
+        if {"os", "system"} <= names:
+            return "os.system"
+        if {"sys", "path"} <= names and names & {"insert", "append"} and imports(inner):
+            return "sys.path"
+    return None

@@ -1,0 +1,49 @@
+"""The versions of installed packages, without importing them."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from controlarm.core.seeds import digest
+
+
+def installed_versions(modules: Iterable[str]) -> dict[str, str]:
+    """The distributions that provide these top-level modules, with their versions. Absent modules are left out."""
+    others = set(modules) - sys.stdlib_module_names - {"controlarm", "__main__"}
+    return dict(sorted(pair for module in others for pair in _providers(module)))
+
+
+@cache
+def _providers(module: str) -> tuple[tuple[str, str], ...]:
+    """`importlib.metadata.packages_distributions` answers this too, but takes most of a second."""
+    try:
+        spec = find_spec(module)
+    except (ImportError, ValueError):
+        return ()
+    places = spec and (spec.submodule_search_locations or [spec.origin])
+    folders = {Path(place).parent for place in places or () if place}
+    records = [record for folder in folders for record in _records(folder)]
+    named = [record for record in records if record.stem.partition("-")[0].lower() == module.lower()]
+    return tuple(map(_version, named or [record for record in records if _lists(record, module)]))
+
+
+def _records(folder: Path) -> list[Path]:
+    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 - a Path for each entry is slow
+    return [folder / name for name in names if name.endswith((".dist-info", ".egg-info"))]
+
+
+def _lists(record: Path, module: str) -> bool:
+    listed = b"\n".join(file.read_bytes() for file in (record / "top_level.txt", record / "RECORD") if file.is_file())
+    return re.search(rb"\n%b[/.\r\n]" % re.escape(module.encode()), b"\n" + listed + b"\n") is not None
+
+
+def _version(record: Path) -> tuple[str, str]:
+    name, _, version = record.stem.partition("-")
+    origin = record / "direct_url.json"  # Installed from a repository, whose commits may share a version.
+    if origin.is_file() and b"vcs_info" in (text := origin.read_bytes()):
+        version += f"+{digest(text.decode(errors='replace'))[:8]}"
+    return name, version
