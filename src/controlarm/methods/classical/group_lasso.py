@@ -1,4 +1,9 @@
-"""The group Lasso: a lagged cause is in or out for all targets at once."""
+"""The group Lasso: a lagged cause is in or out for all targets at once.
+
+Its solution is a Ridge fit in which column `c` has the penalty `1 / slack[c]`, and the slacks minimise a smooth convex
+function. Descending on them takes a few sweeps where descending on the weights takes thousands, because each step
+refits all the weights, however correlated the columns are.
+"""
 
 from collections.abc import Sequence
 
@@ -10,6 +15,11 @@ from controlarm.core.scores import Scores
 from controlarm.methods.classical.lagged import Lagged
 from controlarm.methods.classical.lasso import FRACTIONS, lasso_grid, lasso_path
 from controlarm.methods.classical.tuning import Folds, Penalties, Problem, tuned_regression
+
+# How far a column's pull may be from the penalty, as a share of it. A path is only used to compare held-out errors.
+FINAL_TOLERANCE, PATH_TOLERANCE = 1e-10, 1e-5
+LEAST_FRACTION = 1e-10  # Of the zeroing penalty. Below this the slacks are lost in rounding, and the fit is OLS anyway.
+SWEEPS, ROUNDS = 12, 500
 
 
 def group_lasso(
@@ -31,37 +41,64 @@ def group_lasso(
 
 def _grid(problems: list[Problem]) -> Floats:
     """Fractions of the least penalty that zeroes every coefficient."""
-    return FRACTIONS * (np.linalg.norm(problems[0].shared, axis=0).max() * (1 + 1e-12) or 1.0)
+    return FRACTIONS * (np.linalg.norm(problems[0].shared, axis=0).max() or 1.0)
 
 
 def _path(problem: Problem, penalties: Floats) -> Floats:
-    pull = problem.shared.T.copy()
-    weights, path = np.zeros_like(pull), []
-    for penalty in penalties:
-        _descend(problem.gram, pull, weights, penalty, np.empty(pull.shape[1]))
-        path.append(weights.T.copy())
-    return np.array(path)
+    """`state` has a row for each column: its covariances with what the Ridge fit leaves of the columns and targets."""
+    width = len(problem.gram)
+    state, slack = np.hstack([problem.gram, problem.shared.T]), np.zeros(width)
+    tolerance = FINAL_TOLERANCE if len(penalties) == 1 else PATH_TOLERANCE
+    weights, scratch = np.empty((len(penalties), *problem.shared.shape)), np.empty(state.shape[1])
+    for index, penalty in enumerate(np.maximum(penalties, LEAST_FRACTION * _grid([problem])[0])):
+        for _ in range(ROUNDS):
+            if _descend(state, slack, penalty, tolerance, scratch):
+                break
+            _newton_step(state, slack, penalty, scratch)
+        else:
+            raise ArithmeticError("the group Lasso did not converge: its columns are too nearly dependent.")
+        weights[index] = state[:, width:].T * slack
+    return weights
 
 
-@kernel(fastmath={"contract", "reassoc"})
-def _descend(gram: Floats, pull: Floats, weights: Floats, penalty: float, change: Floats) -> None:
-    width, targets = pull.shape
-    for _ in range(20_000):
-        largest = 0.0
+def _newton_step(state: Floats, slack: Floats, penalty: float, scratch: Floats) -> None:
+    """Slide along the valleys that near copies make, as far as the first slack that reaches 0."""
+    chosen = np.flatnonzero(slack)
+    products = state[chosen, len(slack) :] @ state[chosen, len(slack) :].T
+    hessian = state[np.ix_(chosen, chosen)] * products
+    step = np.linalg.solve(hessian + 1e-12 * np.diag(hessian.diagonal()), (products.diagonal() - penalty**2) / 2)
+    step /= max(1.0, (-step / slack[chosen]).max(initial=0.0))
+    for place in np.argsort(-step):  # Rises first: a column's copy takes over before the column lets go.
+        _shift(state, slack, chosen[place], max(step[place], -slack[chosen[place]]), scratch)
+
+
+@kernel(fastmath={"contract"})
+def _descend(state: Floats, slack: Floats, penalty: float, tolerance: float, scratch: Floats) -> bool:
+    """Set each slack in turn so that its column's pull equals the penalty, or to 0. True once none needs to move."""
+    width = len(slack)
+    for _ in range(SWEEPS):
+        settled = True
         for c in range(width):
-            norm = moved = 0.0
-            for t in range(targets):
-                change[t] = pull[c, t] + gram[c, c] * weights[c, t]
-                norm += change[t] ** 2
-            shrink = (1.0 - penalty / np.sqrt(norm)) / gram[c, c] if norm > penalty**2 else 0.0
-            for t in range(targets):
-                new = shrink * change[t]
-                change[t], weights[c, t] = new - weights[c, t], new
-                moved += change[t] ** 2
-            if moved > 0:
-                largest = max(largest, moved)
-                for other in range(width):
-                    for t in range(targets):
-                        pull[other, t] -= gram[c, other] * change[t]
-        if largest < 1e-16:
-            return
+            pull = 0.0
+            for target in range(width, state.shape[1]):
+                pull += state[c, target] ** 2
+            excess = np.sqrt(pull) / penalty - 1.0
+            if excess > tolerance or (excess < -tolerance and slack[c] > 0):
+                _shift(state, slack, c, max(excess / state[c, c], -slack[c]), scratch)
+                settled = False
+        if settled:
+            return True
+    return False
+
+
+@kernel(fastmath={"contract"})
+def _shift(state: Floats, slack: Floats, column: int, step: float, scratch: Floats) -> None:
+    """Change one slack, and refit by the Sherman-Morrison formula."""
+    slack[column] += step
+    share = step / (1.0 + step * state[column, column])
+    for i in range(len(scratch)):
+        scratch[i] = state[column, i]
+    for c in range(len(state)):
+        slope = share * scratch[c]
+        for i in range(len(scratch)):
+            state[c, i] -= slope * scratch[i]

@@ -1,0 +1,110 @@
+"""The classical methods beside their peers, through `controlarm.discover`: same data, same work, one thread.
+
+Usage: python benchmarks/classical.py [METHOD ...]. The exit status is 1 if answers differ or a floor is missed.
+"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+from peers import PEERS
+from timing import duration, race
+
+import controlarm as ca
+from controlarm.core.series import Series
+from controlarm.methods.classical.lagged import Lagged
+
+MAX_LAG = 3
+
+
+@dataclass(frozen=True)
+class Row:
+    method: str
+    peer: str
+    depth: int = MAX_LAG  # of the cross-products that it needs
+    floor: int | None = None
+    aim: int | None = None
+    tolerance: float = 1e-8
+    params: dict[str, str] = field(default_factory=dict)
+
+
+# scikit-learn's descent stops at its default tolerance; the tests run it to the end, and then agree to 1e-8.
+ROWS = [
+    Row("pcmci", "tigramite, ParCorr", 2 * MAX_LAG, floor=1500, aim=5000),
+    Row("granger", "statsmodels", floor=500, aim=2000),
+    Row("granger", "statsmodels", floor=500, aim=2000, params={"orders": "all"}),
+    Row("lasso", "scikit-learn, precomputed Gram", floor=5, aim=20, tolerance=5e-3),
+    Row("group-lasso", "scikit-learn", tolerance=5e-3),
+    Row("ridge", "scikit-learn"),
+    Row("rrr", "scikit-learn and an SVD"),
+    Row("spline-granger", "statsmodels"),
+    Row("ols", "scikit-learn"),
+]
+
+
+def var3(variables: int = 20, rows: int = 1300, seed: int = 0, parents: float = 3.8) -> np.ndarray:
+    """The paper's intervention VAR(3), damped to a spectral radius of 0.9. `parents` is 0.2 (K − 1) at K 20."""
+    rng = np.random.default_rng(seed)
+    shape = (MAX_LAG, variables, variables)
+    weights = rng.uniform(0.1, 0.25, shape) * rng.choice([-1, 1], shape)
+    weights *= rng.random(shape) < parents / (MAX_LAG * (variables - 1))
+    weights[:, np.arange(variables), np.arange(variables)] = rng.uniform(0.2, 0.4, shape[:2])
+    companion = np.vstack([np.hstack(weights), np.eye((MAX_LAG - 1) * variables, MAX_LAG * variables)])
+    weights *= (0.9 / np.abs(np.linalg.eigvals(companion)).max()) ** np.arange(1, MAX_LAG + 1)[:, None, None]
+    oldest_first, x = np.hstack(weights[::-1]), rng.normal(size=(rows + 300, variables))
+    for t in range(MAX_LAG, len(x)):
+        x[t] += oldest_first @ x[t - MAX_LAG : t].ravel()
+    return x[300:]
+
+
+def cross_products(x: np.ndarray, depth: int) -> Callable[[], object]:
+    """The limit: standardise the columns and form the covariance of their lag windows."""
+
+    def form() -> object:
+        lagged = Lagged(Series.of(x), MAX_LAG)
+        return lagged.moments(lagged.windows(depth), depth)
+
+    return form
+
+
+def measure(row: Row, x: np.ndarray) -> bool:
+    """Print the row. False if it fails."""
+    timed = race(
+        {
+            "peer": partial(PEERS[row.method], x, MAX_LAG, **row.params),
+            "ours": partial(ca.discover, x, method=row.method, max_lag=MAX_LAG, **row.params),
+            "limit": cross_products(x, row.depth),
+        }
+    )
+    peer, ours, limit = (timed[name].seconds for name in ("peer", "ours", "limit"))
+    difference = np.abs(np.minimum(timed["ours"].result.values, 300) - timed["peer"].result).max()
+    agrees, fast_enough = difference <= row.tolerance, peer / ours >= (row.floor or 0)
+    cells = [
+        f"`{row.method}`" + "".join(f', `{name}="{value}"`' for name, value in row.params.items()),
+        row.peer,
+        duration(peer),
+        duration(ours),
+        f"{peer / ours:,.0f}×" + ("" if fast_enough else " (under the floor)"),
+        f"{row.floor:,}×, {row.aim:,}×" if row.floor else "",
+        f"{ours / limit:.1f}× {duration(limit)}",
+        f"{difference:.0e}" + ("" if agrees else " (too large)"),
+    ]
+    print(f"| {' | '.join(cells)} |", flush=True)
+    return agrees and fast_enough
+
+
+def main(methods: list[str]) -> int:
+    if unknown := set(methods) - {row.method for row in ROWS}:
+        sys.exit(f"No row for {', '.join(sorted(unknown))}.\n{__doc__}")
+    x = var3()
+    print(f"VAR(3), K {x.shape[1]}, T {len(x):,}, max_lag {MAX_LAG}, one thread, warm medians.\n")
+    print("| Method | Peer | Peer's time | Ours | Ratio | Floor, aim | Ours ÷ cross-products | Largest difference |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    passed = [measure(row, x) for row in ROWS if row.method in methods or not methods]
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
