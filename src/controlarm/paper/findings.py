@@ -1,0 +1,100 @@
+"""The four findings of the preprint's abstract, each answered in a sentence from our own figures."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from controlarm.core.text import listing
+from controlarm.paper.figures import TOLERANCE
+from controlarm.paper.judge import REDUCED
+from controlarm.report.reproduction import Comparison, Finding
+
+MARGIN = TOLERANCE["difference"]
+SIZE_SHARE = 0.6
+
+# Whether a 95% interval bears a statement out, contradicts it, or does neither (None).
+Test = Callable[[float, float], bool | None]
+
+
+def above(bound: float) -> Test:
+    return lambda low, high: True if low > bound else False if high <= bound else None
+
+
+def below(bound: float) -> Test:
+    return lambda low, high: True if high < bound else False if low >= bound else None
+
+
+def near(value: float, tolerance: float) -> Test:
+    return lambda low, high: low <= value + tolerance and high >= value - tolerance
+
+
+@dataclass(frozen=True)
+class Clause:
+    key: str
+    text: str  # with a place for the estimate
+    test: Test | None  # None where the figure is only for the reader
+
+
+FINDINGS = {
+    "i": (
+        "A linear bottleneck does as well as Mamba, or better",
+        (Clause("linear-lead", "its AUROC less Mamba's is {}", above(-MARGIN)),),
+    ),
+    "ii": (
+        "Tuned Lasso beats the bottleneck on synthetic graphs, and Granger and PCMCI beat it on Lorenz-96",
+        (
+            Clause("lasso-lead", "Lasso's lead is {}", above(0)),
+            Clause("granger-lead", "Granger's is {}", above(0)),
+            Clause("pcmci-lead", "PCMCI's is {}", above(0)),
+        ),
+    ),
+    "iii": (
+        "About 60% of the advantage from interventions is sample size, and the rest needs random forcing",
+        (
+            Clause(
+                "share", "size is {} of the bottleneck's advantage over Lasso", near(SIZE_SHARE, TOLERANCE["ratio"])
+            ),
+            Clause("own-share", "{} of its own gain", None),
+            Clause("clamp", "the lead that remains is {} under clamps", below(MARGIN)),
+            Clause("random-forcing", "{} under forcing", above(0)),
+        ),
+    ),
+    "iv": (
+        "Granger gains from forcing too, and by more",
+        (
+            Clause("granger-gain", "its gain is {}", above(0)),
+            Clause("excess", "that less the bottleneck's is {}", above(0)),
+        ),
+    ),
+}
+
+
+def answer(figures: Sequence[Comparison]) -> tuple[Finding, ...]:
+    """The findings for which some stage was run."""
+    by_key = {figure.key: figure for figure in figures if figure.key}
+    return tuple(
+        _answer(numeral, statement, clauses, by_key)
+        for numeral, (statement, clauses) in FINDINGS.items()
+        if any(clause.key in by_key for clause in clauses)
+    )
+
+
+def _answer(numeral: str, statement: str, clauses: Sequence[Clause], figures: Mapping[str, Comparison]) -> Finding:
+    run = [(clause, figures[clause.key]) for clause in clauses if clause.key in figures]
+    measured = [(clause, figure) for clause, figure in run if figure.ours is not None]
+    if not measured:
+        return Finding(numeral, statement, "not tested", run[0][1].reason)
+    outcomes = [_outcome(clause.test, figures.get(clause.key)) for clause in clauses if clause.test]
+    evidence = listing(clause.text.format(figure.estimate) for clause, figure in measured)
+    evidence += ", with networks smaller than the paper's" * any(figure.reason == REDUCED for _, figure in measured)
+    evidence += "; the rest was not measured" * (len(measured) < len(clauses))
+    return Finding(numeral, statement, _overall(outcomes), f"{evidence}.")
+
+
+def _outcome(test: Test, figure: Comparison | None) -> bool | None:
+    return None if figure is None or figure.low is None or figure.high is None else test(figure.low, figure.high)
+
+
+def _overall(outcomes: Sequence[bool | None]) -> str:
+    if any(outcomes):
+        return "holds" if all(outcomes) else "holds in part"
+    return "does not hold" if False in outcomes else "unsettled"

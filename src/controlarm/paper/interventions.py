@@ -1,0 +1,81 @@
+"""F4: how much of the bottleneck's gain from interventions is more rows, and under which semantics the rest remains."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from controlarm.paper.editions import Edition, Fault, Preset
+from controlarm.paper.figures import Change, Figure, Published, change, ratio_interval, share_significant
+from controlarm.paper.gains import FORCING, Experiment
+from controlarm.paper.measures import Measure, mean, together
+
+HEADLINE_SEEDS = 20
+HEADLINE_GRID = tuple(product((10, 15, 20, 30), (200, 300, 500)))  # variables, rows
+
+# The preprint gives the first as "about", the third as 0.03 to 0.05, and the last as "roughly".
+PUBLISHED_HEADLINE = {"preprint": (0.13, 1.0, 0.04, 0.6), "revised": (None, None, None, None)}
+# The lead in g, and how many of its twelve tests were significant.
+PREPRINT_SEMANTICS = {FORCING: (0.116, 12), "clamp": (0.002, 3), "soft-noise": (0.008, 6)}
+# The lead in g over Lasso, by number of variables.
+REVISED_SEMANTICS = {
+    FORCING: {10: 0.013, 20: 0.021},
+    "clamp": {10: -0.013, 20: 0.000},
+    "soft-noise": {10: 0.013, 20: 0.021},
+}
+ARM_FAULTS = (
+    Fault.WINDOWS_ACROSS_SEAMS,
+    Fault.TAIL_VALIDATION,
+    Fault.UNMASKED_TARGETS,
+    Fault.BLOCKS_SCALED_APART,
+    Fault.COLD_START,
+    Fault.FRESH_MATCHED_ARM,
+)
+
+
+def figures(edition: Edition, preset: Preset) -> Iterator[Figure | Change]:
+    yield from _headline(edition)
+    yield from {"preprint": _preprint_semantics, "revised": _revised_semantics}[edition.name](edition)
+    yield from _changes(edition)
+
+
+def _headline(edition: Edition) -> Iterator[Figure]:
+    grid = [Experiment(edition, HEADLINE_SEEDS, *size) for size in HEADLINE_GRID]
+    gain, significant, rest, share = (
+        None if value is None else Published(value, HEADLINE_SEEDS) for value in PUBLISHED_HEADLINE[edition.name]
+    )
+    naive = [experiment.lead(over="small") for experiment in grid]
+    size = mean(experiment.lead("matched", over="small") for experiment in grid)
+    own_g = mean(experiment.gain("bottleneck") for experiment in grid)
+    own = together(mean(each.gain("bottleneck", arm, "small") for each in grid) for arm in ("matched", FORCING))
+    yield Figure("combined − small: bottleneck − Lasso", mean(naive), gain)
+    yield Figure("its twelve tests with p < 1e-5", together(naive), significant, "runs", share_significant(1e-5))
+    yield Figure("the share of it that is size", together([size, mean(naive)]), share, "ratio", ratio_interval, "share")
+    yield Figure("the bottleneck's g", own_g, rest)
+    yield Figure("the share of its own gain that is size", own, None, "ratio", ratio_interval, "own-share")
+
+
+def _preprint_semantics(edition: Edition) -> Iterator[Figure]:
+    grid = [Experiment(edition, 12, k, strength=strength) for k, strength in product((20, 30), (1, 2))]
+    for semantics, (lead, significant) in PREPRINT_SEMANTICS.items():
+        leads = [each.lead(semantics, baseline=name) for each, name in product(grid, ("lasso", "ridge", "rrr"))]
+        yield Figure(f"{semantics}: lead in g over the regressions", mean(leads), Published(lead, 12), key=semantics)
+        tests = Published(significant / len(leads), 12)
+        yield Figure(f"{semantics}: tests with p < 0.05", together(leads), tests, "runs", share_significant(0.05))
+
+
+def _revised_semantics(edition: Edition) -> Iterator[Figure]:
+    for semantics, published in REVISED_SEMANTICS.items():
+        leads = {k: Experiment(edition, HEADLINE_SEEDS, k).lead(semantics) for k in published}
+        for k, lead in leads.items():
+            yield Figure(f"{semantics}, K {k}: lead in g over Lasso", lead, Published(published[k]))
+        both = Published(sum(published.values()) / len(published))
+        yield Figure(f"{semantics}, both sizes", mean(leads.values()), both, key=semantics)
+
+
+def _changes(edition: Edition) -> Iterator[Change]:
+    def lead(semantics: str, fault: Fault) -> Change:
+        def measure(edition: Edition) -> Measure:
+            return mean(Experiment(edition, HEADLINE_SEEDS, k).lead(semantics) for k in (10, 20))
+
+        return change(fault, f"{semantics}: lead in g over Lasso", edition, measure)
+
+    return (lead(semantics, fault) for fault, semantics in product(ARM_FAULTS, (FORCING, "clamp")))

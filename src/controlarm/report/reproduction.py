@@ -1,0 +1,184 @@
+"""What `reproduce` returns, and its tables for the terminal and for Markdown."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, Literal
+
+from controlarm.core.findings import Flag, MeanScore
+from controlarm.core.record import FitCounts
+from controlarm.core.text import count, printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+FORMAT = 1
+Unit = Literal["auroc", "difference", "runs", "ratio"]
+Agreement = Literal["agrees", "differs", "not comparable"]
+
+_FORMATS: dict[Unit, str] = {"auroc": ".3f", "difference": "+.3f", "runs": ".0%", "ratio": ".0%"}
+_COLOURS = {"agrees": "green", "differs": "yellow"}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The paper's figure, and ours from `n` replicates with its 95% interval. `reason` is why not comparable."""
+
+    stage: str
+    label: str
+    key: str | None
+    unit: Unit
+    paper: float | None
+    ours: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int = 0
+    agreement: Agreement = "not comparable"
+    reason: str = ""
+
+    @property
+    def estimate(self) -> str:
+        return _with_interval(self.ours, self.low, self.high, self.unit)
+
+
+@dataclass(frozen=True)
+class FaultEffect:
+    """A measure with one of the paper's faults on and off, all else as in the edition. `effect` is on − off."""
+
+    stage: str
+    fault: str
+    label: str
+    on: float | None = None
+    off: float | None = None
+    effect: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int = 0
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    numeral: str
+    statement: str
+    outcome: str  # holds, holds in part, does not hold, unsettled or not tested
+    evidence: str
+
+    @property
+    def sentence(self) -> str:
+        return f'({self.numeral}) "{self.statement}" — {self.outcome}: {self.evidence}'
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    version: str
+    edition: str
+    preset: str
+    seed: int
+    figures: tuple[Comparison, ...]
+    faults: tuple[FaultEffect, ...]
+    findings: tuple[Finding, ...]
+    flags: tuple[Flag, ...]
+    scores: tuple[MeanScore, ...]
+    fits: FitCounts
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of `report.json`. A reproduction judges no method, so it has no claims."""
+        return {"format": FORMAT, "kind": "reproduction", "claims": [], **asdict(self)}
+
+    def to_markdown(self) -> str:
+        lines = [f"# {_title(self)}", ""]
+        for table in _tables(self):
+            rows = [table.header, ("---",) * len(table.header), *table.rows]
+            lines += [f"## {table.title}", "", *(f"| {' | '.join(row)} |" for row in rows), ""]
+            lines += [f"{_escaped(note)}\n" for note in table.notes]
+        for title, sentences in _closing(self):
+            lines += [f"## {title}", "", *(f"- {_escaped(sentence)}" for sentence in sentences), ""]
+        return "\n".join(lines)
+
+
+def print_reproduction(reproduction: Reproduction, console: Console) -> None:
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    console.print(Text(_title(reproduction), "bold"))
+    for table in _tables(reproduction):
+        first, *others = table.header
+        grid = Table(first, *(Column(name, no_wrap=True) for name in others), box=None, pad_edge=False)
+        for row in table.rows:
+            grid.add_row(*(Text(cell, _COLOURS.get(cell, "")) for cell in row))
+        console.print(Text(f"\n{table.title}", "bold"), grid, *(Text(printable(n)) for n in table.notes), sep="\n")
+    for title, sentences in _closing(reproduction):
+        console.print(Text(f"\n{title}", "bold"), *(Text(printable(sentence)) for sentence in sentences), sep="\n")
+
+
+@dataclass(frozen=True)
+class _Table:
+    title: str
+    header: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+    notes: list[str]
+
+
+class _Footnotes(dict[str, int]):
+    def mark(self, reason: str) -> str:
+        return f" ({self.setdefault(reason, len(self) + 1)})" if reason else ""
+
+    @property
+    def lines(self) -> list[str]:
+        return [f"({number}) {reason}" for reason, number in self.items()]
+
+
+def _tables(reproduction: Reproduction) -> Iterator[_Table]:
+    rows: list[tuple[str, ...]]
+    for stage, figures in groupby(reproduction.figures, lambda figure: figure.stage):
+        notes = _Footnotes()
+        rows = [
+            (f.label, _number(f.paper, f.unit), f.estimate, str(f.n or "–"), f.agreement + notes.mark(f.reason))
+            for f in figures
+        ]
+        yield _Table(stage, ("Figure", "Paper", "Ours [95% interval]", "n", "Result"), rows, notes.lines)
+    if reproduction.faults:
+        notes = _Footnotes()
+        rows = [
+            (
+                f"{f.fault}: {f.label}",
+                _number(f.on),
+                _number(f.off),
+                _with_interval(f.effect, f.low, f.high) + notes.mark(f.reason),
+            )
+            for f in reproduction.faults
+        ]
+        yield _Table("What each fault changes", ("Fault: measure", "On", "Off", "On − off"), rows, notes.lines)
+
+
+def _closing(reproduction: Reproduction) -> Iterator[tuple[str, list[str]]]:
+    if reproduction.findings:
+        yield "The abstract's findings", [finding.sentence for finding in reproduction.findings]
+    results, fits = Counter(figure.agreement for figure in reproduction.figures), reproduction.fits
+    summary = [
+        f"{count(results.total(), 'figure')}: {results['agrees']} agree, {results['differs']} differ, "
+        f"{results['not comparable']} not comparable.",
+        f"Fits: {fits.ok:,} ok, {fits.failed + fits.timeout:,} failed, {fits.cached:,} from an earlier run.",
+    ]
+    yield "Summary", summary + [flag.message for flag in reproduction.flags]
+
+
+def _title(reproduction: Reproduction) -> str:
+    return f"arXiv 2605.09169, {reproduction.edition} edition: preset {reproduction.preset}, seed {reproduction.seed}"
+
+
+def _number(value: float | None, unit: Unit = "difference") -> str:
+    return "–" if value is None else format(value, _FORMATS[unit]).replace("-0.000", "+0.000").replace("-", "−")
+
+
+def _with_interval(value: float | None, low: float | None, high: float | None, unit: Unit = "difference") -> str:
+    return _number(value, unit) + ("" if low is None else f" [{_number(low, unit)}, {_number(high, unit)}]")
+
+
+def _escaped(text: str) -> str:
+    """A reason may quote a path or an error."""
+    return printable(text).translate({ord(mark): f"\\{mark}" for mark in "\\*_<>[]|&"})
