@@ -93,14 +93,14 @@ _CORE = (
     _scenario("causeme-linear", coupling=0.35),
     _scenario("additive", coupling=0.45),
     _scenario("product"),
-    _scenario("lorenz96", observation_noise=0.6),
+    _scenario("lorenz96", observation_noise=0.7),
 )
 _FURTHER = (
     _scenario("chain", coupling=0.25),
     _scenario("fork", coupling=0.3),
     _scenario("var2", coupling=0.6),
     _scenario("regime", coupling=0.4),
-    _scenario("block", max_lag=5, coupling=0.3),
+    _scenario("block", max_lag=5, coupling=0.4),
     _scenario("delayed", max_lag=4, coupling=0.2),
     _scenario("causeme-nonlinear", coupling=0.3),
     _scenario("lorenz63", variables=3, observation_noise=0.6),
@@ -110,7 +110,7 @@ _LARGER = (
     _larger("causeme-linear", coupling=0.25),
     _larger("additive", coupling=0.3),
     _larger("product"),
-    _larger("lorenz96", observation_noise=0.9),
+    _larger("lorenz96", observation_noise=1.3),
 )
 _INTERVENED = (_scenario("intervention-var", coupling=0.4), _scenario("hidden-cause"))
 _SWEEPS = (
@@ -138,7 +138,7 @@ PRESETS = {
         summary="The same, with larger systems too",
         systems=100,
         scenarios=_CORE + _FURTHER + _LARGER,
-        intervention_scenarios=(*_INTERVENED, _larger("intervention-var", coupling=0.25)),
+        intervention_scenarios=(*_INTERVENED, _larger("intervention-var", coupling=0.33)),
         resamples=200,
     ),
 }

@@ -1,0 +1,104 @@
+"""Paired differences between the candidates of two runs of the same plan."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from controlarm.core.arrays import Floats
+from controlarm.core.errors import InputError
+from controlarm.core.findings import CANDIDATE, Lead, Standing, finite
+from controlarm.core.record import Plan, Record
+from controlarm.core.text import listing
+from controlarm.engine.stored import StoredFit, read_run
+from controlarm.stages import planted, real_data
+from controlarm.stages.one_series import RESAMPLED
+from controlarm.stages.scenarios import OBSERVED, SHIFTED
+from controlarm.stats.paired import estimate, holm
+from controlarm.stats.verdict import Rule, standing
+
+Cells = dict[tuple[str, str, str], dict[int, StoredFit]]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first candidate's lead over the second in one place. `dropped` counts systems on which either failed."""
+
+    place: str
+    first: float | None
+    second: float | None
+    lead: Lead
+    standing: Standing
+    dropped: int
+
+
+@dataclass(frozen=True)
+class Compared:
+    first: Plan
+    second: Plan
+    differences: tuple[Difference, ...]
+
+
+def compare(first: Path, second: Path) -> Compared:
+    """Standings are corrected, by Holm's method, for the number of places compared."""
+    (plan, ours), (other, theirs) = _load(first), _load(second)
+    _refuse_different_plans(plan, other)
+    pairs = {_label(*place): _paired(ours[place], theirs.get(place, {})) for place in ours}
+    rule = Rule(plan.margin, plan.level)
+    leads = [estimate(a - b) for a, b in pairs.values()]
+    two_sided = [2 * estimate(np.stack([a - b, b - a])).p_above_zero().min() for a, b in pairs.values()]
+    differences = []
+    for (label, (a, b)), lead, p in zip(pairs.items(), leads, holm(np.array(two_sided)), strict=True):
+        mean, (low, high), clear = float(lead.mean), map(float, lead.interval(rule.level)), bool(p <= rule.level)
+        stands = standing(mean, low, high, ahead=clear, behind=clear and mean < 0, rule=rule)
+        figures = Lead(other.candidate, finite(mean), finite(low), finite(high), int(lead.n), float(p))
+        means = finite(estimate(a + 0 * b).mean), finite(estimate(b + 0 * a).mean)
+        differences.append(Difference(label, *means, figures, stands, len(a) - int(lead.n)))
+    return Compared(plan, other, tuple(differences))
+
+
+def _load(folder: Path) -> tuple[Plan, Cells]:
+    stored = read_run(folder)
+    if stored.report is None or stored.report.get("kind") != "audit":
+        raise InputError(f"{folder} holds no finished audit. Run `controlarm audit` into it, to the end.")
+    plan = Record.from_dict(stored.report).plan
+    cells: Cells = defaultdict(dict)
+    for fit in stored.fits():
+        if fit.role == CANDIDATE and fit.stage != planted.NAME and fit.arm not in (SHIFTED, RESAMPLED):
+            cells[fit.stage, fit.scenario, fit.arm][fit.replicate] = fit
+    return plan, dict(sorted(cells.items(), key=lambda cell: plan.stages.index(cell[0][0])))
+
+
+def _refuse_different_plans(first: Plan, second: Plan) -> None:
+    reasons = [
+        f"{name} ({getattr(first, name)} against {getattr(second, name)})"
+        for name in ("preset", "seed", "systems", "margin", "level", "stages")
+        if getattr(first, name) != getattr(second, name)
+    ]
+    odd = [
+        one.name
+        for one in first.scenarios + second.scenarios
+        if one not in first.scenarios or one not in second.scenarios
+    ]
+    if odd and not reasons:
+        reasons = [f"their scenarios or data ({', '.join(dict.fromkeys(odd))})"]
+    if reasons:
+        raise InputError(f"the two plans differ in {listing(reasons)}, so their fits don't pair. Audit both alike.")
+
+
+def _label(stage: str, scenario: str, arm: str) -> str:
+    """Stages that share a scenario's fits get one label. The benchmarks have scenarios of their own."""
+    if stage == real_data.NAME:
+        return f"{scenario} (benchmark)"
+    return scenario if arm == OBSERVED else f"{scenario}, {arm}"
+
+
+def _paired(ours: dict[int, StoredFit], theirs: dict[int, StoredFit]) -> tuple[Floats, Floats]:
+    replicates = sorted(ours.keys() | theirs.keys())
+
+    def aurocs(fits: dict[int, StoredFit]) -> Floats:
+        results = [fits[index].result if index in fits else None for index in replicates]
+        return np.array([result.metrics.get("auroc", np.nan) if result else np.nan for result in results])
+
+    return aurocs(ours), aurocs(theirs)
