@@ -34,7 +34,7 @@ BUILTINS = {
     "mlp": Builtin("neural.networks:mlp", "heavy", "An MLP forecaster, |W_out W_in|", "torch"),
     "lstm": Builtin("neural.networks:lstm", "heavy", "An LSTM forecaster, |W_out W_in|", "torch"),
     "transformer": Builtin("neural.networks:transformer", "heavy", "A Transformer forecaster, |W_out W_in|", "torch"),
-    "pcmci-plus": Builtin("comparators.pcmci_plus:pcmci_plus", "heavy", "PCMCI+; lag 0 is kept apart"),
+    "pcmci-plus": Builtin("comparators.pcmci_plus:pcmci_plus", "heavy", "PCMCI+; lag 0 is kept apart", "tigramite"),
     "var-lingam": Builtin("comparators.var_lingam:var_lingam", "heavy", "VAR-LiNGAM; lag 0 is kept apart"),
     "dynotears": Builtin("comparators.dynotears:dynotears", "heavy", "DYNOTEARS; lag 0 is kept apart"),
     "cmlp": Builtin("comparators.cmlp:cmlp", "heavy", "cMLP neural Granger", "torch"),

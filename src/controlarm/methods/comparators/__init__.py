@@ -1,0 +1,1 @@
+"""Published rivals that a user can add as controls."""

@@ -1,0 +1,89 @@
+"""VAR-LiNGAM (Hyvärinen, Zhang, Shimizu and Hoyer 2010): a VAR, whose residuals give the same-time order."""
+
+import numpy as np
+from scipy.special import chdtrc
+
+from controlarm.core.arrays import Floats, Indices, Mask
+from controlarm.core.errors import InputError
+from controlarm.core.scores import Scores
+from controlarm.methods.classical import rows
+from controlarm.methods.classical.algebra import invert
+from controlarm.methods.classical.lagged import SPARE_ROWS, Lagged
+from controlarm.methods.classical.notes import Notes
+from controlarm.methods.comparators.causal_order import causal_order
+from controlarm.methods.comparators.structural import as_lagged, reduced_form, structural_scores
+
+GAUSSIAN_LEVEL = 0.01
+GAUSSIAN_NOTE = (
+    "The residuals look Gaussian (Jarque-Bera p = {:.2g}), so the direction of same-time edges is not identified, "
+    "and a wrong one can bias the lagged scores."
+)
+
+
+def var_lingam(x: Floats, max_lag: int, *, episode: Indices | None = None, intervened: Mask | None = None) -> Scores:
+    """Absolute structural coefficients on standardised variables, `(K, K, max_lag)`, before any pruning."""
+    lagged = as_lagged(x, max_lag, episode, intervened)
+    variables, notes = lagged.series.variables, Notes(lagged)
+    width = variables * (lagged.max_lag + 1)
+    lagged.require_rows("var-lingam", lagged.max_lag, width)
+    order, remarks = _order(lagged, notes)
+    place, weights = np.argsort(order), np.zeros((width, variables))
+    for group in lagged.groups:
+        cov = lagged.outcome_moments(group, lagged.max_lag).cov
+        notes.inspect(cov, invert(cov).tangled)
+        # On common rows this is the paper's correction of the VAR's lagged matrices, (I − B₀) Mτ.
+        for target in group.targets:
+            causes = np.r_[order[: place[target]], variables:width].astype(np.int64)
+            weights[causes, target] = invert(cov[np.ix_(causes, causes)]).matrix @ cov[causes, target]
+    return structural_scores(weights, reduced_form(lagged, weights), remarks + notes.sentences())
+
+
+def _order(lagged: Lagged, notes: Notes) -> tuple[list[int], tuple[str, ...]]:
+    """All variables, causes first, and a remark if the data can't tell. Those that nothing explains come first."""
+    variables, runs = lagged.series.variables, _undisturbed_rows(lagged)
+    cov = lagged.moments(runs, lagged.max_lag).cov
+    inverse = invert(cov)
+    if not inverse.identified[:variables][cov.diagonal()[:variables] > 0].all():
+        notes.inspect(cov, inverse.tangled)
+        raise InputError(f"var-lingam needs each variable to have noise of its own. {' '.join(notes.sentences())}")
+    outcomes = np.sort([target for group in lagged.groups for target in group.targets if cov[target, target] > 0])
+    given = [variable for variable in range(variables) if variable not in outcomes]
+    if len(outcomes) < 2:
+        return given + outcomes.tolist(), ()
+    residuals = _residuals(lagged, runs, outcomes, np.r_[given, variables : len(cov)].astype(np.int64))
+    order = causal_order(residuals)
+    p = _gaussian_pvalue(residuals[order])
+    return given + outcomes[order].tolist(), (GAUSSIAN_NOTE.format(p),) if p > GAUSSIAN_LEVEL else ()
+
+
+def _undisturbed_rows(lagged: Lagged) -> Indices:
+    """The runs of rows on which every target is an outcome: an intervention changes how the noises mix."""
+    runs = lagged.windows(lagged.max_lag)
+    for group in lagged.groups:
+        runs = group.within(runs)
+    needed = lagged.series.variables * (lagged.max_lag + 1) + SPARE_ROWS
+    if rows.size(runs) < needed:
+        raise InputError(
+            f"var-lingam needs at least {needed:,} rows in which no variable is intervened on, but found "
+            f"{rows.size(runs):,}. Add observational rows, or lower max_lag."
+        )
+    return runs
+
+
+def _residuals(lagged: Lagged, runs: Indices, targets: Indices, causes: Indices) -> Floats:
+    """What the window's columns `causes` leave of `targets`, as `(target, time)`."""
+    moments, (centre, gain) = lagged.moments(runs, lagged.max_lag), lagged.scaling
+    mix = np.zeros((len(moments.cov), len(targets)))
+    mix[causes] = -invert(moments.cov[np.ix_(causes, causes)]).matrix @ moments.cov[np.ix_(causes, targets)]
+    mix[targets, np.arange(len(targets))] = 1
+    z, times = (lagged.x - centre) * gain, np.concatenate([np.arange(*run) for run in runs])
+    mixed = sum(z[times - lag] @ part for lag, part in enumerate(np.split(mix, lagged.max_lag + 1)))
+    return np.ascontiguousarray((mixed - moments.mean @ mix).T)
+
+
+def _gaussian_pvalue(ordered: Floats) -> float:
+    """The Jarque-Bera test, summed over the noises of `(variable, time)` residuals in causal order."""
+    variables, count = ordered.shape
+    noises = np.linalg.qr(ordered.T)[0] * np.sqrt(count)
+    skew, kurtosis = (noises**3).mean(axis=0), (noises**4).mean(axis=0) - 3
+    return float(chdtrc(2 * variables, count * (skew**2 / 6 + kurtosis**2 / 24).sum()))
