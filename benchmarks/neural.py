@@ -5,7 +5,6 @@
 Each pair starts from the same weights, sees the same batches on one thread, and must end at the same answer.
 """
 
-import copy
 import multiprocessing
 import resource
 import sys
@@ -25,7 +24,7 @@ from controlarm.core.series import Series
 from controlarm.methods.neural.adamw import MAX_NORM, WEIGHT_DECAY
 from controlarm.methods.neural.bottleneck import BATCH, draw_batches, initial_layers
 from controlarm.methods.neural.lanes import padded
-from controlarm.methods.neural.mamba import Mixer
+from controlarm.methods.neural.mamba import Block
 from controlarm.methods.neural.networks import RECIPES, Network
 from controlarm.methods.neural.product import product
 from controlarm.methods.neural.training import flat_optimiser, seeded, stepper, torch_optimiser
@@ -86,7 +85,7 @@ def mamba_row(size: str) -> str:
         (channels, width),
     ]
     rows = recipe.training.window
-    shapes = [shape for m, n in layers * recipe.blocks + [(20, width)] * 2 for shape in ((rows, m, n),) * 3]
+    shapes = [shape for m, n in [*layers * recipe.blocks, (20, width), (width, 20)] for shape in ((rows, m, n),) * 3]
     timed = race(
         {
             "peer": _mamba_step(size, peer=True),
@@ -124,29 +123,36 @@ def _data():
     return (x - x.mean(axis=0)) / x.std(axis=0)
 
 
-def _as_mambapy(mixer: Mixer) -> MambaBlock:
-    block = MambaBlock(MambaConfig(d_model=len(mixer.to_u), n_layers=1, d_state=len(mixer.log_rate), pscan=True))
-    rank = len(mixer.to_step)
-    block.load_state_dict(
-        {
-            "in_proj.weight": torch.cat([mixer.to_u, mixer.to_gate], dim=1).T,
-            "conv1d.weight": mixer.taps.T[:, None],
-            "conv1d.bias": mixer.tap_bias,
-            "x_proj.weight": mixer.to_selection.roll(rank, 1).T,
-            "dt_proj.weight": mixer.to_step.T,
-            "dt_proj.bias": mixer.step_bias,
-            "A_log": mixer.log_rate.T,
-            "D": mixer.skip,
-            "out_proj.weight": mixer.to_output.T,
-        }
-    )
-    return block
+class PeerBlock(nn.Module):
+    """One of our blocks, with its weights, around mambapy's mixer."""
+
+    def __init__(self, ours: Block) -> None:
+        super().__init__()
+        width, state, rank = len(ours.to_u), len(ours.log_rate), len(ours.to_step)
+        self.norm, self.dropout = nn.LayerNorm(width), nn.Dropout(ours.dropout)
+        self.mixer = MambaBlock(MambaConfig(d_model=width, n_layers=1, d_state=state, pscan=True))
+        self.load_state_dict(
+            {
+                "norm.weight": ours.norm_gain,
+                "norm.bias": ours.norm_bias,
+                "mixer.in_proj.weight": torch.cat([ours.to_u, ours.to_gate], dim=1).T,
+                "mixer.conv1d.weight": ours.taps.T[:, None],
+                "mixer.conv1d.bias": ours.tap_bias,
+                "mixer.x_proj.weight": ours.to_selection.roll(rank, 0),
+                "mixer.dt_proj.weight": ours.to_step.T,
+                "mixer.dt_proj.bias": ours.step_bias,
+                "mixer.A_log": ours.log_rate.T,
+                "mixer.D": ours.skip,
+                "mixer.out_proj.weight": ours.to_output.T,
+            }
+        )
+
+    def forward(self, h):
+        return h + self.dropout(self.mixer(self.norm(h)))
 
 
 def _with_mambapy(network: Network) -> Network:
-    network = copy.deepcopy(network)
-    for block in network.core:
-        block.mixer = _as_mambapy(block.mixer)
+    network.core = nn.Sequential(*map(PeerBlock, network.core))
     return network
 
 

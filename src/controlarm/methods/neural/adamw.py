@@ -2,10 +2,8 @@
 
 import math
 
-import numpy as np
-
 from controlarm.core.kernels import kernel
-from controlarm.methods.neural.lanes import LANES, fill, load, padded, sqrt, store, total
+from controlarm.methods.neural.lanes import LANES, aligned, fill, load, padded, sqrt, store, total
 from controlarm.methods.neural.product import Singles
 
 WEIGHT_DECAY = 1e-4
@@ -16,7 +14,9 @@ _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
 
 def new_state(size: int) -> Singles:
     """Zeros for `size` weights, their gradient and its two moments: a row each, padded to whole lanes."""
-    return np.zeros((4, padded(size)), np.float32)
+    state = aligned(4, padded(size))
+    state[:] = 0
+    return state
 
 
 @kernel()

@@ -22,7 +22,7 @@ def check_forecaster(module: nn.Module, shape: tuple[int, int, int], device: tor
         if (changed - expected)[:, :cut].abs().max() > 1e-4 * expected.abs().max():
             raise InputError(
                 f"the module peeks at the future: changing rows {cut} and later changed its output for earlier rows. "
-                "Output t must depend on rows up to t: mask attention, pad convolutions on the left, set batch_first=True."
+                "Output t may use rows up to t: mask attention, pad convolutions on the left, set batch_first=True."
             )
 
 

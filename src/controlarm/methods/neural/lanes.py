@@ -6,14 +6,17 @@ which LLVM maps to whatever the processor has: no instruction set is assumed. No
 Numba's cache misses edits to a file that a kernel only calls into: after one, delete this folder's `__pycache__`.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
 
 LANES = 16
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -37,6 +40,14 @@ _LANES = _Lanes()
 def padded(count: int) -> int:
     """`count`, rounded up to whole lanes."""
     return -(-count // LANES) * LANES
+
+
+def aligned(*shape: int) -> NDArray[np.float32]:
+    """An empty array that starts on a cache line, so that no load of lanes straddles two."""
+    size = math.prod(shape)
+    spare = np.empty(size + LANES, np.float32)
+    start = -spare.ctypes.data // spare.itemsize % LANES
+    return spare[start : start + size].reshape(shape)
 
 
 def _operands(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:

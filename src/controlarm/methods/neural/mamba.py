@@ -8,36 +8,29 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
+from controlarm.methods.neural.block import Dropout, Kept, Weights, block_gradients, run_block
 from controlarm.methods.neural.lanes import LANES
-from controlarm.methods.neural.mixer import Kept, Weights, mix, mix_backward
 from controlarm.methods.neural.pointwise import TAPS
+from controlarm.methods.neural.residual import EPSILON
 
 GAIN = 0.1  # of the Xavier-uniform start of every matrix
 
 
 class Block(nn.Module):
-    """h + Dropout(Mixer(LayerNorm(h)))."""
+    """h + Dropout(Mixer(LayerNorm(h))) on `(batch, time, width)`. `Weights` gives the shapes of its parameters."""
 
     def __init__(self, width: int, state: int, dropout: float) -> None:
         super().__init__()
-        self.norm, self.mixer, self.dropout = nn.LayerNorm(width), Mixer(width, state), nn.Dropout(dropout)
-
-    def forward(self, h: Tensor) -> Tensor:
-        return h + self.dropout(self.mixer(self.norm(h)))
-
-
-class Mixer(nn.Module):
-    """Maps `(batch, time, width)` to that shape. `Weights` gives the shapes of its parameters."""
-
-    def __init__(self, width: int, state: int) -> None:
-        super().__init__()
         channels, rank = 2 * width, math.ceil(width / 16)
+        self.dropout = dropout
+        self.norm_gain = nn.Parameter(torch.ones(width))
+        self.norm_bias = nn.Parameter(torch.zeros(width))
         # The fans are those of the usual layers: one projection to u and the gate together, and a Conv1d.
         self.to_u = _xavier(width, channels, fans=width + 2 * channels)
         self.to_gate = _xavier(width, channels, fans=width + 2 * channels)
         self.taps = _xavier(TAPS, channels, fans=TAPS + TAPS * channels)
         self.tap_bias = _uniform(TAPS**-0.5, channels)
-        self.to_selection = _xavier(channels, 2 * state + rank)
+        self.to_selection = _xavier(2 * state + rank, channels)
         self.to_step = _xavier(rank, channels)
         self.step_bias = _uniform(rank**-0.5, channels)
         self.log_rate = _xavier(state, channels)
@@ -45,17 +38,19 @@ class Mixer(nn.Module):
         self.to_output = _xavier(channels, width)
 
     def forward(self, h: Tensor) -> Tensor:
-        if h.device.type != "cpu" or h.dtype != torch.float32 or h.shape[2] % LANES:
-            return self.plain(h)
+        if not h.is_cpu or h.dtype != torch.float32 or h.shape[2] % LANES:
+            return h + functional.dropout(self.plain_mixer(h), self.dropout, self.training)
+        dropout = (float(self.dropout), int(torch.randint(2**32, ()))) if self.training else (0.0, 0)
         weights = [getattr(self, name) for name in Weights._fields]
-        return _Fused.apply(torch.is_grad_enabled(), h.contiguous(), *weights)
+        return _Fused.apply(dropout, torch.is_grad_enabled(), h.contiguous(), *weights)
 
-    def plain(self, h: Tensor) -> Tensor:
-        """The same map in PyTorch's own operations, for any device and type."""
+    def plain_mixer(self, h: Tensor) -> Tensor:
+        """Mixer(LayerNorm(h)) in PyTorch's own operations, for any device and type."""
         rows, size = h.shape[1], len(self.log_rate)
+        h = functional.layer_norm(h, h.shape[2:], self.norm_gain, self.norm_bias, EPSILON)
         raw = functional.pad(h @ self.to_u, (0, 0, TAPS - 1, 0))
         u = functional.silu(self.tap_bias + sum(self.taps[i] * raw[:, i : i + rows] for i in range(TAPS)))
-        b, c, low_rank = (u @ self.to_selection).split([size, size, len(self.to_step)], dim=2)
+        b, c, low_rank = (u @ self.to_selection.T).split([size, size, len(self.to_step)], dim=2)
         delta = functional.softplus(low_rank @ self.to_step + self.step_bias)
         decays = torch.exp(delta[:, :, None] * -self.log_rate.exp())
         drives = (delta * u)[:, :, None] * b[..., None]
@@ -68,18 +63,19 @@ class Mixer(nn.Module):
 
 class _Fused(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, keep: bool, h: Tensor, *weights: Tensor) -> Tensor:
-        out, kept = mix(h.detach().numpy(), Weights(*(w.detach().numpy() for w in weights)), keep)
+    def forward(context: Any, dropout: Dropout, keep: bool, h: Tensor, *weights: Tensor) -> Tensor:
+        out, kept = run_block(h.numpy(), Weights(*(w.numpy() for w in weights)), dropout, keep)
+        context.dropout = dropout
         context.save_for_backward(h, *weights, *map(torch.from_numpy, kept))
         return torch.from_numpy(out)
 
     @staticmethod
     @once_differentiable
     def backward(context: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
-        h, *saved = (tensor.detach().numpy() for tensor in context.saved_tensors)
+        h, *saved = (tensor.numpy() for tensor in context.saved_tensors)
         weights, kept = Weights(*saved[: len(Weights._fields)]), Kept(*saved[len(Weights._fields) :])
-        d_h, gradients = mix_backward(h, weights, kept, d_out.contiguous().numpy())
-        return None, *map(torch.from_numpy, (d_h, *gradients))
+        d_h, gradients = block_gradients(h, weights, context.dropout, kept, d_out.contiguous().numpy())
+        return None, None, *map(torch.from_numpy, (d_h, *gradients))
 
 
 def _uniform(bound: float, *shape: int) -> nn.Parameter:

@@ -51,8 +51,8 @@ def scan_backward(
     d_y: Singles,
     gradients: tuple[Singles, Singles, Singles, Singles, Singles],
 ) -> None:
-    """Write the gradients of `u`, `delta` and `selection`, and add to those of A and `d`."""
-    d_u, d_delta, d_selection, d_a, d_d = gradients
+    """Write the gradients of `u`, `delta` and `selection`, and add to those of log(−A) and `d`."""
+    d_u, d_delta, d_selection, d_log_rate, d_d = gradients
     size, blocks = len(a), u.shape[1] // LANES
     carried = np.zeros((blocks, size, LANES), np.float32)
     rates, d_rates = np.empty((size, LANES), np.float32), np.zeros((blocks, size, LANES), np.float32)
@@ -98,4 +98,5 @@ def scan_backward(
                 store(sums, (i, n, 0), fill(0))
     for block in range(blocks):
         for n in range(size):
-            store(d_a, (n, block * LANES), load(d_a, (n, block * LANES)) + load(d_rates, (block, n, 0)))
+            at = (n, block * LANES)
+            store(d_log_rate, at, load(d_log_rate, at) + load(d_rates, (block, n, 0)) * load(a, at) * (1 / LOG2_E))
