@@ -29,7 +29,7 @@ def reproduce(
 
     Args:
         edition: "preprint" or "revised".
-        preset: "quick" has small networks; "standard" the paper's, on three seeds; "full" the paper's, on its ten.
+        preset: "quick" has small networks; "standard" the paper's, on five seeds; "full" the paper's, on its ten.
         stages: The stages to run, by name or as "F1" to "F5"; all by default.
         out: A run folder, which keeps every fit, `report.json` and `report.md`. A second run there resumes.
         seed: The seed from which all others derive.

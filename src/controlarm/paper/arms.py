@@ -21,13 +21,18 @@ LAGS = 3
 
 @dataclass(frozen=True)
 class Arm:
-    """`kind` is "small", "matched" or a semantics."""
+    """`kind` is "small", "matched" or a semantics.
+
+    The preprint standardised each block apart. We take each episode for a block; `one_block` is the other reading,
+    in which the added episodes are one.
+    """
 
     edition: Edition
     kind: str
     variables: int
     rows: int
     strength: int = 1
+    one_block: bool = False
     seed: int = 0
 
     @property
@@ -36,11 +41,11 @@ class Arm:
 
     @property
     def arm(self) -> str:
-        return described(self.kind, {"edition": self.edition.name, "strength": self.strength})
+        return described(self.kind + ", one block" * self.one_block, {"edition": self.edition.name, "a": self.strength})
 
     @cached_property
     def key(self) -> str:
-        return digest("paper", self.kind, self._size, self.strength, self.seed, sorted(self.edition.faults))
+        return digest(self.kind, self._size, self.strength, self.one_block, self.seed, sorted(self.edition.faults))
 
     def seeded(self, seed: int) -> Self:
         return replace(self, seed=seed)
@@ -70,7 +75,8 @@ class Arm:
     def _scaled(self, series: Series) -> Floats:
         blocks = [series.x[start:stop] for start, stop in series.spans]
         if Fault.BLOCKS_SCALED_APART in self.edition.faults:
-            return np.concatenate([standardised(block) for block in blocks])
+            apart = np.split(series.x, [self.rows]) if self.one_block else blocks
+            return np.concatenate([standardised(block) for block in apart])
         small = blocks[0]
         centred = [block - (small if self.kind == "clamp" else block).mean(axis=0) for block in blocks]
         return np.concatenate(centred) / small.std(axis=0)

@@ -59,6 +59,6 @@ class Preset:
 
 PRESETS = {
     "quick": Preset("quick", network_seeds=3, least_seeds=3),
-    "standard": Preset("paper", network_seeds=3, least_seeds=10),
+    "standard": Preset("paper", network_seeds=5, least_seeds=10),
     "full": Preset("paper", network_seeds=10, least_seeds=10),
 }

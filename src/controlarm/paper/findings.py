@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from controlarm.core.text import listing
 from controlarm.paper.figures import TOLERANCE
 from controlarm.paper.judge import REDUCED
 from controlarm.report.reproduction import Comparison, Finding
@@ -53,6 +52,7 @@ FINDINGS = {
             Clause(
                 "share", "size is {} of the bottleneck's advantage over Lasso", near(SIZE_SHARE, TOLERANCE["ratio"])
             ),
+            Clause("one-block-share", "{} of it if the episodes are scaled as one block", None),
             Clause("own-share", "{} of its own gain", None),
             Clause("clamp", "the lead that remains is {} under clamps", below(MARGIN)),
             Clause("random-forcing", "{} under forcing", above(0)),
@@ -84,9 +84,9 @@ def _answer(numeral: str, statement: str, clauses: Sequence[Clause], figures: Ma
     if not measured:
         return Finding(numeral, statement, "not tested", run[0][1].reason)
     outcomes = [_outcome(clause.test, figures.get(clause.key)) for clause in clauses if clause.test]
-    evidence = listing(clause.text.format(figure.estimate) for clause, figure in measured)
+    evidence = "; ".join(clause.text.format(figure.estimate) for clause, figure in measured)
     evidence += ", with networks smaller than the paper's" * any(figure.reason == REDUCED for _, figure in measured)
-    evidence += "; the rest was not measured" * (len(measured) < len(clauses))
+    evidence += "; the rest was not measured" * (sum(bool(c.test) for c, _ in measured) < len(outcomes))
     return Finding(numeral, statement, _overall(outcomes), f"{evidence}.")
 
 

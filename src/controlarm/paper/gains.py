@@ -1,11 +1,12 @@
 """The gains from one intervention arm to another, which F4, F5 and the claim of sample efficiency all compare."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from controlarm.paper.arms import LAGS, Arm
 from controlarm.paper.editions import Edition, Fault
 from controlarm.paper.measures import Cell, Measure
 from controlarm.paper.models import Model, discovery, regression
+from controlarm.systems.arms import SEMANTICS
 
 FORCING = "random-forcing"
 EPOCHS, BATCH = 80, 64
@@ -20,6 +21,7 @@ class Experiment:
     variables: int
     rows: int = 300
     strength: int = 1
+    one_block: bool = False
 
     def gain(self, method: str, arm: str = FORCING, over: str = "matched") -> Measure:
         """With the defaults, the paper's g."""
@@ -30,7 +32,9 @@ class Experiment:
         return self.gain("bottleneck", arm, over) - self.gain(baseline, arm, over)
 
     def _auroc(self, method: str, kind: str) -> Cell:
-        data = Arm(self.edition, kind, self.variables, self.rows, 1 if kind in ("small", "matched") else self.strength)
+        data = Arm(self.edition, kind, self.variables, self.rows)
+        if kind in SEMANTICS:
+            data = replace(data, strength=self.strength, one_block=self.one_block)
         # Granger's smallest p over the orders belongs to no one lag.
         return Cell(data, self._model(method), self.seeds, "auroc" if method == "granger" else self.edition.metric)
 

@@ -1,6 +1,7 @@
 """F4: how much of the bottleneck's gain from interventions is more rows, and under which semantics the rest remains."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 from controlarm.paper.editions import Edition, Fault, Preset
@@ -34,30 +35,38 @@ ARM_FAULTS = (
 def figures(edition: Edition, preset: Preset) -> Iterator[Figure | Change]:
     yield from _headline(edition)
     yield from {"preprint": _preprint_semantics, "revised": _revised_semantics}[edition.name](edition)
-    yield from _changes(edition)
+    yield from (_change(edition, *pair) for pair in product(ARM_FAULTS, (FORCING, "clamp")))
+    if Fault.BLOCKS_SCALED_APART in edition.faults:
+        yield from map(as_one_block, (*_headline(edition, True), *_preprint_semantics(edition, True)))
+        for fault in (Fault.TAIL_VALIDATION, Fault.UNMASKED_TARGETS):
+            yield _change(edition, fault, FORCING, one_block=True)
 
 
-def _headline(edition: Edition) -> Iterator[Figure]:
-    grid = [Experiment(edition, HEADLINE_SEEDS, *size) for size in HEADLINE_GRID]
-    gain, significant, rest, share = (
+def as_one_block(figure: Figure) -> Figure:
+    """Mark a figure of the second reading, which was tried only after the first had differed from the paper."""
+    return replace(figure, label=f"one block: {figure.label}", key=figure.key and f"one-block-{figure.key}")
+
+
+def _headline(edition: Edition, one_block: bool = False) -> Iterator[Figure]:
+    grid = [Experiment(edition, HEADLINE_SEEDS, *size, one_block=one_block) for size in HEADLINE_GRID]
+    gain, tests, rest, share = (
         None if value is None else Published(value, HEADLINE_SEEDS) for value in PUBLISHED_HEADLINE[edition.name]
     )
     naive = [experiment.lead(over="small") for experiment in grid]
-    size = mean(experiment.lead("matched", over="small") for experiment in grid)
-    own_g = mean(experiment.gain("bottleneck") for experiment in grid)
+    split = together([mean(experiment.lead("matched", over="small") for experiment in grid), mean(naive)])
     own = together(mean(each.gain("bottleneck", arm, "small") for each in grid) for arm in ("matched", FORCING))
-    yield Figure("combined − small: bottleneck − Lasso", mean(naive), gain)
-    yield Figure("its twelve tests with p < 1e-5", together(naive), significant, "runs", share_significant(1e-5))
-    yield Figure("the share of it that is size", together([size, mean(naive)]), share, "ratio", ratio_interval, "share")
-    yield Figure("the bottleneck's g", own_g, rest)
-    yield Figure("the share of its own gain that is size", own, None, "ratio", ratio_interval, "own-share")
+    yield Figure("headline lead in combined − small", mean(naive), gain)
+    yield Figure("headline tests with p < 1e-5", together(naive), tests, "runs", share_significant(1e-5))
+    yield Figure("size's share of the headline lead", split, share, "ratio", ratio_interval, "share")
+    yield Figure("size's share of the bottleneck's gain", own, None, "ratio", ratio_interval, "own-share")
+    yield Figure("the bottleneck's g", mean(experiment.gain("bottleneck") for experiment in grid), rest)
 
 
-def _preprint_semantics(edition: Edition) -> Iterator[Figure]:
-    grid = [Experiment(edition, 12, k, strength=strength) for k, strength in product((20, 30), (1, 2))]
+def _preprint_semantics(edition: Edition, one_block: bool = False) -> Iterator[Figure]:
+    grid = [Experiment(edition, 12, k, strength=a, one_block=one_block) for k, a in product((20, 30), (1, 2))]
     for semantics, (lead, significant) in PREPRINT_SEMANTICS.items():
         leads = [each.lead(semantics, baseline=name) for each, name in product(grid, ("lasso", "ridge", "rrr"))]
-        yield Figure(f"{semantics}: lead in g over the regressions", mean(leads), Published(lead, 12), key=semantics)
+        yield Figure(f"{semantics}: lead in g", mean(leads), Published(lead, 12), key=semantics)
         tests = Published(significant / len(leads), 12)
         yield Figure(f"{semantics}: tests with p < 0.05", together(leads), tests, "runs", share_significant(0.05))
 
@@ -66,16 +75,13 @@ def _revised_semantics(edition: Edition) -> Iterator[Figure]:
     for semantics, published in REVISED_SEMANTICS.items():
         leads = {k: Experiment(edition, HEADLINE_SEEDS, k).lead(semantics) for k in published}
         for k, lead in leads.items():
-            yield Figure(f"{semantics}, K {k}: lead in g over Lasso", lead, Published(published[k]))
+            yield Figure(f"{semantics}: lead in g at K {k}", lead, Published(published[k]))
         both = Published(sum(published.values()) / len(published))
-        yield Figure(f"{semantics}, both sizes", mean(leads.values()), both, key=semantics)
+        yield Figure(f"{semantics}: lead in g at both", mean(leads.values()), both, key=semantics)
 
 
-def _changes(edition: Edition) -> Iterator[Change]:
-    def lead(semantics: str, fault: Fault) -> Change:
-        def measure(edition: Edition) -> Measure:
-            return mean(Experiment(edition, HEADLINE_SEEDS, k).lead(semantics) for k in (10, 20))
+def _change(edition: Edition, fault: Fault, semantics: str, one_block: bool = False) -> Change:
+    def lead(edition: Edition) -> Measure:
+        return mean(Experiment(edition, HEADLINE_SEEDS, k, one_block=one_block).lead(semantics) for k in (10, 20))
 
-        return change(fault, f"{semantics}: lead in g over Lasso", edition, measure)
-
-    return (lead(semantics, fault) for fault, semantics in product(ARM_FAULTS, (FORCING, "clamp")))
+    return change(fault, f"lead in g under {semantics}" + ", one block" * one_block, edition, lead)

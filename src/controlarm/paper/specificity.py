@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from controlarm.paper.editions import Edition, Fault, Preset
 from controlarm.paper.figures import Change, Figure, Published, change
 from controlarm.paper.gains import Experiment
+from controlarm.paper.interventions import as_one_block
 from controlarm.paper.measures import Measure, mean
 
 SEEDS = 10
@@ -32,11 +33,16 @@ def figures(edition: Edition, preset: Preset) -> Iterator[Figure | Change]:
     def overall(method: str, edition: Edition = edition) -> Measure:
         return mean(Experiment(edition, SEEDS, k).gain(method) for k in sizes)
 
-    for method, row in table.items():
-        for k, value in row.items():
-            yield Figure(f"g at K {k}: {method}", Experiment(edition, SEEDS, k).gain(method), Published(value, SEEDS))
+    yield from (_figure(edition, method, k) for method in table for k in sizes)
     granger, bottleneck = (sum(table[method].values()) / len(sizes) for method in ("granger", "bottleneck"))
     yield Figure("g at all sizes: granger", overall("granger"), Published(granger, SEEDS), key="granger-gain")
     excess = overall("granger") - overall("bottleneck")
     yield Figure("g at all sizes: granger − bottleneck", excess, Published(granger - bottleneck, SEEDS), key="excess")
+    if Fault.BLOCKS_SCALED_APART in edition.faults:
+        yield from (as_one_block(_figure(edition, "lasso", k, one_block=True)) for k in sizes)
     yield change(Fault.TRANSPOSED_PCMCI, "pcmci's g", edition, lambda switched: overall("pcmci", switched))
+
+
+def _figure(edition: Edition, method: str, variables: int, one_block: bool = False) -> Figure:
+    gain = Experiment(edition, SEEDS, variables, one_block=one_block).gain(method)
+    return Figure(f"g at K {variables}: {method}", gain, Published(PUBLISHED[edition.name][method][variables], SEEDS))
