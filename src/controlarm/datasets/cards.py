@@ -74,7 +74,7 @@ class Card:
     def check_names(self, names: Sequence[str]) -> None:
         """Refuse a variable of the card that is not among `names`."""
         known = set(names)
-        for name in (*(name for pair in self.pairs + self.indirect for name in pair), *self.variables):
+        for name in (name for pair in self.pairs + self.indirect for name in pair):
             if name not in known:
                 raise InputError(f'card "{self.name}": {unknown("variable", name, names)}')
 

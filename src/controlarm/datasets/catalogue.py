@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from controlarm.core.errors import InputError, unknown
@@ -65,11 +65,16 @@ def user_dataset(
 ) -> DataSet:
     """A user's files with their card. Where the card lists its variables, those are the columns used."""
     from controlarm.datasets.reader.read import read_files
+    from controlarm.datasets.reader.sheet import UnknownColumn
 
     card = load_card(card_path)
     if not card.edges:
         raise InputError(f"{card_path} lists no edge, so there is nothing to score against. Add an [[edge]] table.")
-    observed = read_files(files, options, card)
+    try:
+        observed = read_files(files, replace(options, columns=options.columns or card.variables))
+    except UnknownColumn as error:
+        raise error if options.columns else InputError(f'card "{card.name}" does not fit {error}') from None
+    card.check_names(observed.series.names)
     return _dataset(observed, card, [Path(file) for file in files])
 
 

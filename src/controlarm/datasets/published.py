@@ -38,7 +38,7 @@ def _finance(paths: Sequence[Path], names: tuple[str, ...]) -> Observed:
     if (closes.values <= 0).any():
         raise InputError(f"{paths[0]} holds a price that is not positive. Run `controlarm data fetch finance` again.")
     returns = np.diff(np.log(closes.values), axis=0)
-    returns[closes.gaps()[0][1:]] = np.nan  # A return over a gap is not a daily one.
+    returns[closes.timeline().after_gap[1:]] = np.nan  # A return over a gap is not a daily one.
     return replace(closes.take(slice(1, None)), values=returns).observed()
 
 

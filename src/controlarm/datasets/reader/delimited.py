@@ -1,0 +1,98 @@
+"""CSV, TSV and columns set apart by blanks."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from controlarm.core.errors import InputError
+from controlarm.datasets.limits import check_columns
+from controlarm.datasets.options import SEPARATORS, ReadOptions
+from controlarm.datasets.reader.grid import HEAD_ROWS, Grid, to_sheet
+from controlarm.datasets.reader.sheet import Sheet
+from controlarm.datasets.reader.spelling import SPACES, is_missing, is_value
+
+_SAMPLE_CHARACTERS = 1_000_000
+_SAMPLE_LINES = 30
+_DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)  # Excel's first line
+
+
+def read_delimited(text: str, source: str, options: ReadOptions) -> Sheet:
+    declared = _DECLARED.match(text)
+    if declared:
+        text = text[declared.end() - 1 :]
+    sample = _sample(text)
+    separator = options.separator or (declared[1] if declared else _likeliest_separator(sample))
+    for line in sample[-1:]:
+        check_columns(source, len(line.split(None if separator == " " else separator)))
+    if separator == " ":  # A header that is also a comment has one field too many.
+        text = (
+            re.sub(r"(?m)^# (?=.*\n[ \t]*[-+.\d])", "", text[:_SAMPLE_CHARACTERS], count=1) + text[_SAMPLE_CHARACTERS:]
+        )
+    grid = Grid.of_rows(_quoted_rows(text, separator, source)) if '"' in text else _split(text, separator)
+    sheet = to_sheet(grid, source, options.header_line, separator)
+    if separator == ",":
+        return sheet
+    name = next((name for name, mark in SEPARATORS.items() if mark == separator), f'"{separator}"')
+    return replace(sheet, notes=(f"Fields are separated by {name}s.", *sheet.notes))
+
+
+def _sample(text: str) -> list[str]:
+    """Some lines from past any preamble."""
+    lines = text[:_SAMPLE_CHARACTERS].split("\n", HEAD_ROWS)
+    whole = lines[:-1] if len(lines) > 1 and (len(lines) > HEAD_ROWS or len(text) > _SAMPLE_CHARACTERS) else lines
+    return [line for line in whole if re.search(r"\d", line)][-_SAMPLE_LINES:]
+
+
+def _likeliest_separator(sample: list[str]) -> str:
+    """The separator that leaves the most text in cells that are numbers or dates. A tie goes to the rarer one."""
+
+    def understood(separator: str) -> int:
+        rows = [_fields(line[:2000], separator) for line in sample]
+        cells = [cell.strip(SPACES) for row in rows if len(row) > 1 for cell in row]
+        return sum(len(cell) for cell in cells if is_value(cell) or is_missing(cell))
+
+    best = max(SEPARATORS.values(), key=understood)
+    return best if understood(best) else ","
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line.expandtabs().strip() if separator == " " else line], **_dialect(separator)), [])
+
+
+def _dialect(separator: str) -> dict:
+    return {"delimiter": separator, "skipinitialspace": True}
+
+
+def _split(text: str, separator: str) -> Grid:
+    """The fast way, for text without quotes."""
+    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
+    trimmed = pc.utf8_trim(lines, SPACES.replace(separator, "") if separator != " " else SPACES)
+    filled = pc.not_equal(trimmed, "")
+    lines = trimmed.filter(filled)
+    rows = pc.ascii_split_whitespace(lines) if separator == " " else pc.split_pattern(lines, separator)
+    return Grid.of_lists(rows, np.flatnonzero(np.array(filled)) + 1)
+
+
+def _quoted_rows(text: str, separator: str, source: str) -> Iterator[tuple[int, list[str]]]:
+    lines = io.StringIO(text)
+    reader = csv.reader(
+        (line.expandtabs().strip() for line in lines) if separator == " " else lines, **_dialect(separator)
+    )
+    start = 1
+    try:
+        for cells in reader:
+            if reader.line_num - start > 20:
+                raise csv.Error
+            if len(cells) > 1 or (cells and cells[0].strip()):
+                yield start, cells
+            start = reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f'{source}, line {start}: a quotation mark (") opens and never closes. Fix the line.'
+        ) from None

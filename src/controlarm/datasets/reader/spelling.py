@@ -1,0 +1,59 @@
+"""How people spell numbers, dates and missing values. The patterns suit both Python's `re` and Arrow's RE2."""
+
+import re
+from functools import lru_cache
+
+MISSING = (
+    *("na", "n/a", "n.a.", "n.a", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil", r"\n"),
+    *("missing", "no data", "nodata", "nd", "n.d.", "k.a.", "#nv", "-", "--", "---", "–", "—", "?", ".", "..", "..."),
+)
+SPACES = " \t\u00a0\u202f\u2009\u200b\ufeff"
+CURRENCY = "[$€£¥₹]|[A-Z]{1,2}[$]|USD|EUR|GBP|CHF"
+
+# In English, German, French, Spanish, Italian, Portuguese and Dutch, by how they start.
+MONTHS = (
+    "jan|jän|ene|gen",
+    "feb|fév|fev",
+    "mar|mär|mrz|mrt|maa",
+    "apr|avr|abr",
+    "may|mai|mag|mei",
+    "jun|juin|giu",
+    "jul|juil|lug",
+    "aug|aoû|aou|ago",
+    "sep|set",
+    "oct|okt|ott|out",
+    "nov",
+    "dec|dez|déc|dic",
+)
+
+_NUMBER = re.compile(
+    rf"['(]?[-+−–]?(?:{CURRENCY})?[{SPACES}]?[-+−–]?"
+    r"(?:(?:\d{1,3}(?:[.,'’ \u00a0\u202f\u2009]\d{2,3})+|\d+)(?:[.,]\d*)?|[.,]\d+)(?:[ed][-+−]?\d+)?"
+    rf"(?:[{SPACES}]?(?:%|{CURRENCY}))?[)-]?|[-+]?inf(?:inity)?|true|false",
+    re.IGNORECASE,
+)
+_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[ap]\.?m\.?)?(?:\s?(?:z|[a-z]{3,4}|[-+]\d\d(?::?\d\d)?)){0,2}"
+_MONTH = rf"(?:{'|'.join(MONTHS)})[a-zäéûç]*\.?"
+_ORDINAL = r"\d{1,4}(?:st|nd|rd|th)?"
+_DATE = re.compile(
+    rf"'?(?:(?:[a-z]{{2,10}}\.?,?\s)?(?:\d{{1,4}}[-/.]\s?\d{{1,2}}[-/.]\s?\d{{1,4}}\.?|\d{{8}}t\d{{4,6}}z?|\d{{8}}"
+    rf"|(?:{_ORDINAL}[-/. ]{{0,2}}(?:de )?)?{_MONTH}[-/ ]?(?:de )?{_ORDINAL}(?:,?[-/ ]\d{{1,4}})?"
+    rf"|\d{{4}}[-/ ]{_MONTH}|\d{{4}}年\d{{1,2}}月\d{{1,2}}日)(?:(?:,?\s+|[t_]){_CLOCK})?"
+    rf"|\d{{4}}[-/]\d\d?|\d\d?/\d{{4}}|\d{{4}}[- ]?[qmw]\d\d?|q\d[- ]\d{{4}}|{_CLOCK})",
+    re.IGNORECASE,
+)
+
+
+def is_missing(cell: str) -> bool:
+    return not cell or cell.lower() in MISSING
+
+
+def is_date(cell: str) -> bool:
+    """Whether the cell is spelled like a date or a time of day. It may still name none."""
+    return len(cell) < 60 and _DATE.fullmatch(cell) is not None
+
+
+@lru_cache(maxsize=4096)
+def is_value(cell: str) -> bool:
+    """Whether the cell is spelled like a number or a date: enough to tell data from a header or a title."""
+    return len(cell) < 60 and (_NUMBER.fullmatch(cell) is not None or is_date(cell))
