@@ -11,7 +11,7 @@ from itertools import groupby
 from typing import Any
 
 from controlarm.engine.execution import Tally
-from controlarm.engine.first_fits import FirstFits
+from controlarm.engine.first_fits import TRIES, FirstFits
 from controlarm.engine.keys import Keys
 from controlarm.engine.parcels import Packer
 from controlarm.engine.progress import Progress
@@ -21,6 +21,7 @@ from controlarm.fits import Fit
 
 _TICK = 0.2  # seconds between commits: the most that a kill can lose
 _LARGEST_TASK = 64
+_QUEUED = 8  # tasks a worker, so that none idles during a commit
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,15 @@ class Dispatcher:
 
     def _run(self, fits: Iterable[Fit], *, hold: bool) -> None:
         for task in self._grouped(self._missing(fits, hold)):
+            if self._first_fits.stopped:
+                return
             self._submit(task)
-            self._collect(until=4 * self._backend().width())
-        self._collect(until=0)
+            self._collect(self._far_enough_ahead)
+        self._collect(lambda: bool(self._tasks))
+
+    def _far_enough_ahead(self) -> bool:
+        width = self._backend().width()
+        return len(self._tasks) > _QUEUED * width or self._first_fits.running() >= max(width, TRIES)
 
     def _missing(self, fits: Iterable[Fit], hold: bool) -> Iterator[tuple[str, Fit]]:
         for fit in fits:
@@ -76,9 +83,9 @@ class Dispatcher:
                 self._progress.skip()
             elif self._store.succeeded(key):
                 self._count(key, "cached")
-                self._first_fits.cached(version, fit)
+                self._first_fits.succeeded(version)
                 self._progress.skip()
-            elif not (hold and _isolated(fit) and self._first_fits.holds(version, fit)):
+            elif not (hold and self._first_fits.holds(fit)):
                 self._running.add(key)
                 yield key, fit
 
@@ -99,8 +106,6 @@ class Dispatcher:
                 yield together
 
     def _submit(self, fits: dict[str, Fit]) -> None:
-        if self._first_fits.stopped:
-            return
         first = next(iter(fits.values()))
         versions = [(self._keys.version(fit.method), fit) for fit in fits.values()]
         task = Task(
@@ -117,8 +122,8 @@ class Dispatcher:
         self._tasks[future] = fits
         future.add_done_callback(self._ended.put)
 
-    def _collect(self, until: int) -> None:
-        while not self._first_fits.stopped and (len(self._tasks) > until or not self._ended.empty()):
+    def _collect(self, must_wait: Callable[[], bool]) -> None:
+        while not self._first_fits.stopped and (must_wait() or not self._ended.empty()):
             with suppress(queue.Empty):
                 self._finish(self._ended.get(timeout=_TICK / 2))
             self._tick()

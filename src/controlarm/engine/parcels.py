@@ -48,8 +48,8 @@ def unpack(parcel: Parcel) -> Method:
     method, settings, lines = pickle.loads(parcel.pickled)
     for owner, name, value in settings:
         setattr(import_module(owner) if isinstance(owner, str) else owner, name, value)
-    for path, text in lines.items():
-        _show_in_tracebacks(path, text)
+    for path in lines:
+        _show_in_tracebacks(path, lines[path])
     return method
 
 
@@ -66,8 +66,8 @@ def _pack(method: Method) -> Parcel:
     # A global that can't be pickled, such as an open file, is made anew by the worker's import.
     settings = [setting for setting in found.settings if pickler.can_dump(setting)]
     try:
-        pickler.dumps(plain)  # Finds the notebook cells, whose lines go along.
-        pickled = pickler.dumps((plain, settings, dict(pickler.cells)))
+        pickler.dumps(plain)  # Collects the lines that go along, such as a notebook's cells.
+        pickled = pickler.dumps((plain, settings, dict(pickler.lines)))
     except Exception as error:
         raise InputError(
             f"{method.name} can't be sent to a worker process: {error}. "
@@ -85,9 +85,9 @@ class _Finder:
         module = self._modules.get(name)
         if module is None or not module.path.endswith(".py"):
             return None
-        _show_in_tracebacks(module.path, decode_source(module.text))
+        _show_in_tracebacks(module.path, decode_source(module.text).splitlines(keepends=True))
         return TextLoader(name, module).spec()
 
 
-def _show_in_tracebacks(path: str, text: str) -> None:
-    linecache.cache[path] = len(text), None, text.splitlines(keepends=True), path
+def _show_in_tracebacks(path: str, lines: list[str]) -> None:
+    linecache.cache[path] = sum(map(len, lines)), None, lines, path

@@ -2,12 +2,13 @@
 
 import io
 import linecache
+import marshal
 import sys
 from collections.abc import Callable, Container
 from contextlib import suppress
 from functools import reduce
 from importlib import import_module
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -17,12 +18,12 @@ from controlarm.methods.user import Entry
 
 
 class Pickler:
-    """`sent` names the modules whose text goes to the worker. `cells` collects the lines of scripts and notebooks."""
+    """`sent` names the modules whose text goes to the worker. `lines` collects those of code sent by value."""
 
     def __init__(self, sent: Container[str] = (), edited: Container[str] = (), entry: Entry | None = None) -> None:
         self._sent, self._edited, self._entry = sent, edited, entry
         self._by_value: list[ModuleType] = []
-        self.cells: dict[str, str] = {}
+        self.lines: dict[str, list[str]] = {}
 
     def dumps(self, value: object) -> bytes:
         file = io.BytesIO()
@@ -47,9 +48,9 @@ class Pickler:
             self._send_by_value(value.__name__)
         elif isinstance(value, FunctionType | type):
             self._send_by_value(value.__module__)
-            if isinstance(value, FunctionType) and value.__module__ == "__main__":
-                path = value.__code__.co_filename
-                self.cells[path] = "".join(linecache.getlines(path))
+        elif isinstance(value, CodeType):  # cloudpickle would drop the file's name, which tracebacks need.
+            self.lines[value.co_filename] = linecache.getlines(value.co_filename)
+            return marshal.loads, (marshal.dumps(value),)
         return None
 
     def _send_by_value(self, name: str) -> None:

@@ -1,8 +1,10 @@
 """One worker process, seen from outside: a loky pool of one, so that killing it costs no other task."""
 
 import os
+import re
 import shutil
 import signal
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
@@ -25,6 +27,8 @@ _POLL = 0.05
 _TAIL = 4_000
 _LARGEST_OUTPUT = 1 << 20
 _LARGEST_LEAK = 1 << 30
+# The part of a crash's stack dump that is below the method, and the dump's list of extension modules.
+_OUR_FRAMES = re.compile(r'  File "[^"]*controlarm.methods.method\.py", line \d+ in run\n.*', re.DOTALL)
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
 _ENVIRONMENT = {f"{name}_NUM_THREADS": "1" for name in _THREAD_POOLS} | {
     "VECLIB_MAXIMUM_THREADS": "1",
@@ -77,6 +81,8 @@ class WorkerProcess:
             return replace(outcome, results=[self._with_output(result) for result in outcome.results])
         overdue = self._context.process.is_alive() and self._deadline.passed()
         seconds = time.perf_counter() - start
+        if overdue:
+            self._ask_for_stack()
         self._kill()
         if overdue:
             result = Result("timeout", seconds, cause=f"timed out after {task.timeout:g} s")
@@ -113,6 +119,12 @@ class WorkerProcess:
                 self._output.write_bytes(self._tail())
         raise CancelledError
 
+    def _ask_for_stack(self) -> None:
+        if sys.platform != "win32":
+            with suppress(ProcessLookupError):
+                os.kill(self._context.process.pid, signal.SIGUSR1)
+            time.sleep(2 * _POLL)
+
     def _kill(self) -> None:
         if self._stopped:
             return
@@ -125,11 +137,13 @@ class WorkerProcess:
 
     def _tail(self) -> bytes:
         with self._output.open("rb") as file:
-            file.seek(max(0, self._output.stat().st_size - _TAIL))
-            return file.read(_TAIL)
+            file.seek(max(0, self._output.stat().st_size - 4 * _TAIL))
+            return file.read(4 * _TAIL)
 
     def _with_output(self, result: Result) -> Result:
-        printed = "" if result.status == "ok" else self._tail().decode(errors="replace").strip()
+        if result.status == "ok":
+            return result
+        printed = _OUR_FRAMES.sub("", self._tail().decode(errors="replace")).strip()[-_TAIL:]
         if not printed:
             return result
         return replace(result, traceback=f"{result.traceback}\nLast output:\n{printed}\n".lstrip())

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from controlarm.core.errors import require_extra
 from controlarm.engine import schema
 from controlarm.engine.dispatch import Dispatch, Dispatcher
 from controlarm.engine.execution import Execution, Tally
@@ -128,6 +129,7 @@ class Run:
 
 def _start_backend(execution: Execution) -> Backend:
     if execution.scheduler is not None:
+        require_extra("distributed", "dask", "a scheduler")
         from controlarm.engine.cluster import ClusterBackend
 
         return ClusterBackend(execution.scheduler)

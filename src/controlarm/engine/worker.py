@@ -1,8 +1,10 @@
 """What runs inside a worker process."""
 
+import faulthandler
 import multiprocessing
 import os
 import pickle
+import signal
 import sys
 import time
 import warnings
@@ -39,6 +41,8 @@ def start(folder: Path, parent: int, built_in: bool) -> None:
         os.dup2(source, target)
     with suppress(OSError):  # Out of memory, Linux is to end a worker and not the run.
         Path("/proc/self/oom_score_adj").write_text("1000")
+    if sys.platform != "win32":
+        faulthandler.register(signal.SIGUSR1, all_threads=False)  # Shows where a fit hangs.
     multiprocessing.set_start_method(None, force=True)  # A method's own pools start as they would in a script.
     sys.modules["__loky_main__"] = sys.modules["__main__"]
     sys.modules["__main__"] = ModuleType("__main__")  # For the functions of the user's script or notebook.

@@ -4,7 +4,6 @@ import os
 import re
 import sys
 from collections.abc import Iterable
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,7 +16,6 @@ def installed_versions(modules: Iterable[str]) -> dict[str, str]:
     return dict(sorted(pair for module in others for pair in _providers(module)))
 
 
-@cache
 def _providers(module: str) -> tuple[tuple[str, str], ...]:
     """`importlib.metadata.packages_distributions` answers this too, but takes most of a second."""
     try:

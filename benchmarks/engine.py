@@ -1,0 +1,166 @@
+"""What the engine costs beside the fits themselves.
+
+Usage: python benchmarks/engine.py [overhead] [share] [cached] [workers] [kills]; by default, all but `kills`.
+The exit status is 1 if a target is missed.
+"""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from controlarm.api.planning import by_source, plan_audit
+from controlarm.api.request import Request
+from controlarm.core.series import Series
+from controlarm.core.truth import Sample, Truth
+from controlarm.engine.run import Execution, open_run
+from controlarm.engine.stored import read_run
+from controlarm.fits import Fit
+from controlarm.methods.resolve import resolve
+
+TRIVIAL_FITS = 100_000
+KILLS = 20
+
+
+@dataclass(frozen=True)
+class Noise:
+    key: str
+
+    def load(self) -> Sample:
+        x = np.random.default_rng(int(self.key)).random((20, 5))
+        return Sample(Series.of(x), Truth(np.eye(5, k=1, dtype=bool)))
+
+
+def overhead(folder: Path) -> bool:
+    """A user's function that does nothing, so each fit is a task of its own. All of the time counts as overhead."""
+    method, memory = resolve(lambda x, max_lag: x[:5]), []
+
+    def fits() -> Iterator[Fit]:
+        for number in range(TRIVIAL_FITS):
+            if number and number % (TRIVIAL_FITS // 10) == 0:
+                memory.append(sum(process.memory_info().rss for process in _family(os.getpid())) / 1e6)
+            yield Fit("stage", "noise", "observed", number, "candidate", method, Noise(str(number // 10)), 1, number)
+
+    with open_run(folder) as run:
+        start, cpu = time.perf_counter(), _cpu_seconds()
+        tally = run.execute(fits(), Execution(jobs=2))
+        each, cpu_each = (time.perf_counter() - start) / TRIVIAL_FITS, (_cpu_seconds() - cpu) / TRIVIAL_FITS
+    growth = memory[-1] - memory[1]
+    print(
+        f"overhead: {tally.ok:,} trivial fits, {each * 1e3:.2f} ms each (target 2 ms); {cpu_each * 1e3:.2f} ms of CPU"
+    )
+    print(f"memory, all processes: {memory[1]:.0f} MB after a fifth of them, {growth:+.1f} MB by nine tenths")
+    return tally.ok == TRIVIAL_FITS and each <= 2e-3 and growth < 10
+
+
+def share(folder: Path) -> bool:
+    """The part of a quick audit's CPU time, on one worker, that running its fits takes beyond the methods' own."""
+    _audit(folder / "warm-up")
+    cpu = _cpu_seconds()
+    _audit(folder / "whole", "--jobs", "1")
+    whole = _cpu_seconds() - cpu
+
+    planned = plan_audit(Request("bottleneck"))
+    execution = Execution(jobs=1)
+    with open_run(folder / "parts") as run:
+        start = _cpu_seconds()
+        run.execute(planned.check[:1], execution)
+        started = _cpu_seconds()
+        run.execute(by_source(planned.check + planned.fits), execution)
+        running = _cpu_seconds() - started
+        results = {id(result): result for _, result in list(run.results(planned.check + planned.fits))[1:] if result}
+    methods = sum(result.seconds for result in results.values())
+    rest = running - methods
+    print(f"share: of a quick audit's {whole:.2f} s of CPU, starting a worker takes {started - start:.2f} s")
+    print(f"  and running {len(results):,} fits {running:.2f} s, of which the methods take {methods:.2f} s;")
+    print(
+        f"  simulation, metrics, storage and scheduling take {rest:.2f} s: "
+        f"{rest / running:.0%} of the running (target under 25%), {rest / whole:.0%} of the audit"
+    )
+    return rest / running < 0.25
+
+
+def cached(folder: Path) -> bool:
+    first, again = _audit(folder), _audit(folder)
+    fits = json.loads((folder / "report.json").read_text())["fits"]
+    print(f"cached: a quick audit takes {first:.1f} s, and {again:.1f} s again (target 5 s), with {fits}")
+    return again <= 5 and not fits["ok"]
+
+
+def workers(folder: Path) -> bool:
+    _audit(folder / "warm-up")
+    one, two = (_audit(folder / jobs, "--preset", "standard", "--jobs", jobs) for jobs in "12")
+    print(
+        f"workers: the standard audit takes {one:.0f} s on one and {two:.0f} s on two: {one / two:.2f}× (target 1.7×)"
+    )
+    return one / two >= 1.7
+
+
+def kills(folder: Path) -> bool:
+    """Kill an audit at random moments, its whole group and its main process by turns, and then let it finish."""
+    audit = ("--preset", "standard", "--stage", "sanity", "--stage", "interventions", "--jobs", "2")
+    unbroken, moments, left, kept = _audit(folder / "unbroken", *audit), random.Random(0), 0, []
+    for kill in range(KILLS):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        process = subprocess.Popen(_command(folder / "broken", *audit), start_new_session=True, **quiet)
+        time.sleep(moments.uniform(0.3, 3 + unbroken / KILLS))
+        family = _family(process.pid)
+        (os.killpg if kill % 2 else os.kill)(process.pid, signal.SIGKILL)
+        process.wait()
+        left += sum(each.status() != psutil.STATUS_ZOMBIE for each in psutil.wait_procs(family, timeout=3)[1])
+        kept.append(len(_results(folder / "broken")) if (folder / "broken/plan.json").exists() else 0)
+    _audit(folder / "broken", *audit)
+    reports = [read_run(folder / name).report or {} for name in ("broken", "unbroken")]
+    same = _results(folder / "broken") == _results(folder / "unbroken") and reports[0]["claims"] == reports[1]["claims"]
+    print(f"kills: results kept after each: {kept}, of {len(_results(folder / 'unbroken'))}")
+    print(
+        f"  {left} processes left behind; the scores and claims {'equal' if same else 'DIFFER FROM'} an unbroken run's"
+    )
+    return same and not left
+
+
+def _command(folder: Path, *options: str) -> list[str]:
+    return [sys.executable, "-m", "controlarm", "audit", "bottleneck", "--out", str(folder), *options]
+
+
+def _audit(folder: Path, *options: str) -> float:
+    start = time.perf_counter()
+    subprocess.run(_command(folder, *options), check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def _results(folder: Path) -> list[tuple[str, bytes]]:
+    results = (fit.result for fit in read_run(folder).fits() if fit.result)
+    return [(result.status, np.asarray(result.values).tobytes()) for result in results]
+
+
+def _family(pid: int) -> list[psutil.Process]:
+    return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+
+
+def _cpu_seconds() -> float:
+    """Of this process and all that it has started, running or ended."""
+    return sum(sum(process.cpu_times()[:4]) for process in _family(os.getpid()))
+
+
+def main(names: list[str]) -> int:
+    parts = {part.__name__: part for part in (overhead, share, cached, workers, kills)}
+    met = []
+    for name in names or list(parts)[:-1]:
+        with tempfile.TemporaryDirectory() as folder:
+            met.append(parts[name](Path(folder)))
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

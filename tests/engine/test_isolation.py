@@ -1,0 +1,152 @@
+"""Whatever a method does costs only its own fit."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+from engine.kit import ONE, TWO, contents, execute, is_running, lagged_correlation, light, plan, wait_for
+
+from controlarm.core.errors import InputError
+from controlarm.engine import process
+from controlarm.engine.run import Execution, Tally, open_run
+from controlarm.engine.work import perform
+from controlarm.methods.resolve import resolve
+
+FAULTS = ("raise", "exit", "vanish", "crash", "killed", "memory", "hang", "spoil", "print", "read", "none")
+
+
+def faulty(x, max_lag, seed, folder):
+    fault, scores = FAULTS[seed], lagged_correlation(x, max_lag)
+    print(f"about to {fault}")
+    if fault in ("vanish", "hang"):
+        child = subprocess.Popen(["sleep", "600"], start_new_session=fault == "hang")
+        (folder / fault).write_text(str(child.pid))
+    if fault == "raise":
+        raise ValueError("no good")
+    if fault == "spoil":
+        x[:] = 0
+        np.seterr(all="raise")
+        os.chdir("/")
+        sys.stdout = None
+    actions = {
+        "exit": lambda: sys.exit(4),
+        "vanish": lambda: os._exit(3),
+        "crash": lambda: os.kill(os.getpid(), signal.SIGSEGV),
+        "killed": lambda: os.kill(os.getpid(), signal.SIGKILL),
+        "memory": lambda: np.ones(1 << 58),
+        "hang": lambda: sum(range(1 << 60)),
+        "print": lambda: [os.write(stream, b"noise\n" * 300_000) for stream in (1, 2)],
+        "read": input,
+        "none": lambda: (np.zeros(1) / 0, sys.stdout.flush()),
+    }
+    actions.get(fault, int)()
+    return scores
+
+
+def test_each_fault_costs_only_its_fit(tmp_path, capfd):
+    fits = plan(resolve(faulty, folder=tmp_path), light(lagged_correlation), replicates=len(FAULTS))
+    tally, results = execute(fits, execution=Execution(jobs=1, timeout=1))
+    ended, controls = dict(zip(FAULTS, results[::2], strict=True)), results[1::2]
+
+    assert tally == Tally(ok=14, failed=7, timeout=1)
+    assert {fault: result.cause.split(" for an array")[0] for fault, result in ended.items() if result.cause} == {
+        "raise": "ValueError: no good",
+        "exit": "SystemExit: 4",
+        "vanish": "the process exited with code 3",
+        "crash": "the process crashed with SIGSEGV",
+        "killed": "the process was killed by SIGKILL, likely for running out of memory",
+        "memory": "MemoryError: Unable to allocate 2.00 EiB",
+        "hang": "timed out after 1 s",
+        "read": "EOFError: EOF when reading a line",
+    }
+    assert contents(controls) == contents(map(perform, fits[1::2]))
+    assert contents([ended["spoil"], ended["none"]]) == contents([controls[FAULTS.index("spoil")], controls[-1]])
+    assert 'raise ValueError("no good")' in ended["raise"].traceback
+    assert all("test_isolation.py" in ended[fault].traceback for fault in ("raise", "crash", "hang"))
+    assert all(r.traceback.count("about to") == 1 and f"to {f}" in r.traceback for f, r in ended.items() if r.cause)
+    assert capfd.readouterr() == ("", "")
+    wait_for(lambda: not any(is_running((tmp_path / fault).read_text()) for fault in ("vanish", "hang")))
+
+
+def test_a_crash_among_the_controls_of_one_task_spares_the_others():
+    def crashing(x, max_lag):
+        os._exit(1)
+
+    _, results = execute(plan(light(crashing), light(lagged_correlation), replicates=1))
+    assert [result.status for result in results] == ["failed", "ok"]
+
+
+def test_one_worker_and_two_agree_and_stay_warm_and_single_threaded():
+    def probe(x, max_lag, seed):
+        import numba
+        from threadpoolctl import threadpool_info
+
+        assert {pool["num_threads"] for pool in threadpool_info()} | {numba.config.NUMBA_NUM_THREADS} == {1}
+        return np.full((4, 4), os.getpid())
+
+    fits = plan(lagged_correlation, "ols", "granger", replicates=6)
+    with open_run(None) as run:
+        run.execute(fits, ONE)
+        for number in (0, 1):
+            assert run.execute(plan(probe, first=number, replicates=1), ONE) == Tally(ok=1)
+        assert len({result.values[0, 0] for _, result in run.results(plan(probe, replicates=2))}) == 1
+        assert contents(result for _, result in run.results(fits)) == contents(execute(fits, execution=TWO)[1])
+
+
+def test_imports_and_compilation_are_off_the_clock(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "sluggish.py").write_text("import time\ntime.sleep(0.8)")
+    (tmp_path / "method.py").write_text("""
+import time, numba, numba.extending
+def slow_to_compile(): ...
+numba.extending.overload(slow_to_compile)(lambda: time.sleep(0.8) or (lambda: 1))
+def f(x, max_lag):
+    import sluggish
+    return abs(x[:4]) * numba.njit(lambda: slow_to_compile())()
+""")
+    tally, (result,) = execute(plan(f"{tmp_path}/method.py:f", replicates=1), execution=Execution(1, timeout=0.6))
+    assert tally == Tally(ok=1) and result.seconds > 1.6
+
+
+def test_a_leaking_worker_is_replaced(monkeypatch):
+    def leaking(x, max_lag):
+        os.environ.leak = [getattr(os.environ, "leak", None), b"x" * (30 << 20)]
+        time.sleep(0.25)
+        return np.full((4, 4), os.getpid())
+
+    monkeypatch.setattr(process, "_LARGEST_LEAK", 20 << 20)
+    first, second, third = (result.values[0, 0] for result in execute(plan(leaking))[1])
+    assert first == second != third
+
+
+def test_a_method_that_cannot_be_sent_is_refused():
+    lock = threading.Lock()
+    with pytest.raises(InputError, match="can't be sent to a worker process.*lock"):
+        execute(plan(lambda x, max_lag: lock))
+
+
+def scenarios(method, number):
+    return [fit for n in range(number) for fit in plan(method, replicates=20, scenario=f"s{n}", first=20 * n)]
+
+
+def refusing_below(limit):
+    return lambda x, max_lag, seed: 1 / 0 if seed < limit else abs(x[:4])
+
+
+@pytest.mark.parametrize("number", [2, 5])
+def test_failing_on_all_first_fits_stops_the_run(number):
+    with open_run(None) as run:
+        tally = run.execute(scenarios(refusing_below(1000), number), ONE)
+        assert tally.failed <= 9 and "failed on all of its first" in tally.stopped
+        assert "ZeroDivisionError" in tally.stopped
+        assert run.execute(plan(lagged_correlation), ONE) == Tally(stopped=tally.stopped)
+
+
+@pytest.mark.parametrize(("number", "expected"), [(1, Tally(failed=20)), (3, Tally(ok=40, failed=20))])
+def test_refusing_one_scenario_does_not(number, expected):
+    assert execute(scenarios(refusing_below(20), number))[0] == expected
