@@ -62,7 +62,7 @@ def eager_bottleneck(x, max_lag, *, seed=0, episode=None, intervened=None, width
 
 def bottleneck_row() -> str:
     x, (inputs, width, k) = _data(), (60, 16, 20)
-    layers = [(BATCH, inputs, width), (inputs, BATCH, width)] + [(BATCH, k, width), (k, BATCH, width)]
+    layers = [(BATCH, inputs, width), (inputs, BATCH, width), (BATCH, k, width), (k, BATCH, width)]
     timed = race(
         {
             "peer": lambda: eager_bottleneck(x, 3, seed=1),

@@ -17,7 +17,7 @@ from controlarm.methods.neural.lanes import LANES, padded
 from controlarm.methods.neural.product import Singles
 
 BATCH = 64
-_STEPS_A_CALL = 4096  # Bounds the memory for batches, and lets Ctrl-C through.
+_STEPS_A_CALL = 200  # Keeps the batches in cache, and lets Ctrl-C through.
 
 
 @dataclass(frozen=True)

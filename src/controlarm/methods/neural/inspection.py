@@ -11,18 +11,23 @@ _CONTRACT = "a module must map (batch, time, K) to (batch, time, K)"
 
 @torch.no_grad()
 def check_forecaster(module: nn.Module, shape: tuple[int, int, int], device: torch.device) -> None:
-    """Refuse a module whose output for inputs of this shape has another shape, or depends on later rows."""
+    """Refuse a module whose output for inputs of this shape has another shape, or uses later rows or other windows."""
     x, other = torch.randn(2, *shape, generator=torch.Generator().manual_seed(0), dtype=torch.float32).to(device)
     module.eval()
     expected = _output(module, x)
     rows = shape[1]
+    tolerance = 1e-4 * expected.abs().max()  # Rounding, as in a convolution by FFT, is no leak.
+    if (_output(module, torch.cat([x[:1], other[1:]])) - expected)[0].abs().max() > tolerance:
+        raise InputError(
+            "the module mixes the windows of a batch: changing the others changed its output for the first. "
+            "Its input is (batch, time, K): set batch_first=True in recurrent and attention layers."
+        )
     for cut in sorted({1, rows // 2, rows - 1} - {0, rows}):
         changed = _output(module, torch.cat([x[:, :cut], other[:, cut:]], dim=1))
-        # Rounding, as in a convolution by FFT, is no leak.
-        if (changed - expected)[:, :cut].abs().max() > 1e-4 * expected.abs().max():
+        if (changed - expected)[:, :cut].abs().max() > tolerance:
             raise InputError(
                 f"the module peeks at the future: changing rows {cut} and later changed its output for earlier rows. "
-                "Output t may use rows up to t: mask attention, pad convolutions on the left, set batch_first=True."
+                "Output t may use rows up to t: mask attention, pad convolutions on the left, normalise row by row."
             )
 
 

@@ -61,7 +61,7 @@ def normalise_backward(
 
 @kernel()
 def drop(values: Singles, rate: float, key: int, out: Singles) -> None:
-    """Write `values` after dropout. A cell's fate is MurmurHash3's finaliser of `key` plus its index, so none is stored."""
+    """Write `values` after dropout. MurmurHash3's finaliser of `key` plus a cell's index decides its fate."""
     threshold, kept = np.uint32(rate * 2**32), np.float32(1 / (1 - rate))
     source, target = values.reshape(-1), out.reshape(-1)
     for i in range(len(source)):
