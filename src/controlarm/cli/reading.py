@@ -3,30 +3,30 @@
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from controlarm.cli.options import flag
 from controlarm.datasets.options import ReadOptions
 
-
-def _flag(name: str, metavar: str, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, show_default=False)
-
-
-Columns = Annotated[list[str] | None, _flag("--columns", "A,B", "The columns to use, in this order.")]
-Episode = Annotated[str | None, _flag("--episode", "COLUMN", "The column that labels separate recordings.")]
-Time = Annotated[str | None, _flag("--time", "COLUMN", 'The time column; "none" takes the rows as they come.')]
-Separator = Annotated[str | None, _flag("--separator", "CHAR", 'Between fields: a character, "tab" or "space".')]
-Decimal = Annotated[str | None, _flag("--decimal", "MARK", 'The decimal mark: "." or ",".')]
-Encoding = Annotated[str | None, _flag("--encoding", "NAME", "The text encoding, such as cp1251.")]
-DateFormat = Annotated[str | None, _flag("--date-format", "FORMAT", "How dates are spelled, such as %d/%m/%Y.")]
-Missing = Annotated[
-    list[str] | None, _flag("--missing", "MARK", "A mark for a missing value, such as -999. Repeatable.")
+Files = Annotated[
+    list[Path], typer.Argument(metavar="FILE...", help="CSV, Excel, Parquet, NumPy, PSL or CauseMe files.")
 ]
-HeaderLine = Annotated[int | None, _flag("--header-line", "N", "The line that names the columns; 0 if none does.")]
-Sheet = Annotated[str | None, _flag("--sheet", "NAME", "The Excel sheet, or the member of an archive.")]
-Combine = Annotated[str | None, _flag("--combine", "HOW", 'Several files: "join" them on time, or take as "episodes".')]
+Columns = Annotated[list[str] | None, flag("--columns", "A,B", "The columns to use, in this order.")]
+Episode = Annotated[str | None, flag("--episode", "COLUMN", "The column that labels separate recordings.")]
+Time = Annotated[str | None, flag("--time", "COLUMN", 'The time column; "none" takes the rows as they come.')]
+Separator = Annotated[str | None, flag("--separator", "CHAR", 'Between fields: a character, "tab" or "space".')]
+Decimal = Annotated[str | None, flag("--decimal", "MARK", 'The decimal mark: "." or ",".')]
+Encoding = Annotated[str | None, flag("--encoding", "NAME", "The text encoding, such as cp1251.")]
+DateFormat = Annotated[str | None, flag("--date-format", "FORMAT", "How dates are spelled, such as %d/%m/%Y.")]
+Missing = Annotated[
+    list[str] | None, flag("--missing", "MARK", "A mark for a missing value, such as -999. Repeatable.")
+]
+HeaderLine = Annotated[int | None, flag("--header-line", "N", "The line that names the columns; 0 if none does.")]
+Sheet = Annotated[str | None, flag("--sheet", "NAME", "The Excel sheet, or the member of an archive.")]
+Combine = Annotated[str | None, flag("--combine", "HOW", 'Several files: "join" them on time, or take as "episodes".')]
 
 FLAGS = {
     "columns": Columns,
@@ -53,8 +53,8 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
 
     own = [p for p in inspect.signature(command, eval_str=True).parameters.values() if p.name != "read"]
     added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
-        for name, flag in FLAGS.items()
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in FLAGS.items()
     ]
     with_flags.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
     with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}

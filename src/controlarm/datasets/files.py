@@ -1,6 +1,9 @@
-"""A file's bytes and text, with a clear refusal where there are none to be had."""
+"""Reading and writing whole files, with a clear refusal where that fails."""
 
 import codecs
+import os
+import tempfile
+from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -60,3 +63,30 @@ def _likely_encodings(content: bytes) -> list[str]:
     if max(even, odd) > len(head) / 4:
         return ["utf-16-be" if even > odd else "utf-16-le"]
     return ["utf-8", "cp1252", "latin-1"]
+
+
+def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a path that can't be written, or whose writing would destroy one of the `inputs`."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
+        raise InputError(f"{path} is an input, and would be overwritten. Give another name.")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{path} can't be written: {folder} is not a folder that you can write to.")
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write all of `content`, or leave what was there."""
+    try:
+        if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
+            path.write_bytes(content)
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
+            draft = Path(folder, target.name)
+            draft.write_bytes(content)
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(f"{path} can't be written: {error.strerror}.") from None

@@ -1,0 +1,115 @@
+"""A picture of the edges that `discover` selected."""
+
+import io
+import logging
+import textwrap
+import warnings
+from collections import defaultdict
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyArrowPatch
+from matplotlib.text import Text
+
+from controlarm.core.arrays import Floats
+from controlarm.core.text import printable
+from controlarm.report.edges import Edges
+
+MOST_VARIABLES = 40
+MOST_ARROWS = 120
+MOST_LABELLED = 30
+_INK, _ARROW, _NODE = "#1b2733", "#1f6aa5", "#eef3f7"
+_BEND = 0.16
+_STYLE = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none", "svg.hashsalt": "controlarm"}
+
+Pair = tuple[int, int]
+log = logging.getLogger("controlarm")
+
+
+def graph_picture(edges: Edges, kind: str) -> bytes:
+    """Variables on a circle and an arrow for each pair, as `png`, `svg` or `pdf`."""
+    picture = io.BytesIO()
+    with rc_context(_STYLE), warnings.catch_warnings(record=True) as raised:  # type: ignore[arg-type]
+        warnings.simplefilter("always")
+        _figure(edges).savefig(picture, format=kind, dpi=150, bbox_inches="tight", pad_inches=0.25)
+    if kind != "svg" and any("missing from" in str(warning.message) for warning in raised):
+        log.warning("The picture's font lacks some letters of the names. An .svg picture uses the viewer's fonts.")
+    return picture.getvalue()
+
+
+def _figure(edges: Edges) -> Figure:
+    lags = _lags_by_pair(edges)
+    variables, pairs = _what_fits(list(lags), len(edges.scores.names))
+    size = min(4.2 + 0.3 * len(variables), 14)
+    figure = Figure(figsize=(size, size))
+    axes = figure.add_axes((0, 0, 1, 1), aspect="equal")
+    axes.axis("off")
+    angles = np.pi / 2 + 2 * np.pi * (0.5 - np.arange(len(variables))) / len(variables)
+    places = dict(zip(variables, np.column_stack([np.cos(angles), np.sin(angles)]), strict=True))
+    axes.set(xlim=(-1.25, 1.25), ylim=(np.sin(angles).min() - 0.3, np.sin(angles).max() + 0.3))
+    nodes = {k: _node(axes, place, edges.scores.names[k]) for k, place in places.items()}
+    figure.draw_without_rendering()  # Arrows stop at the boxes, which get their size when first drawn.
+
+    strength = np.where(edges.selected, edges.scores.values, 0).reshape(*edges.selected.shape[:2], -1).max(axis=2)
+    labelled = edges.selected.ndim == 3 and len(pairs) <= MOST_LABELLED
+    for cause, effect in reversed(pairs):
+        share = strength[cause, effect] / (strength.max() or 1)
+        _arrow(axes, nodes[cause], nodes[effect], share)
+        if labelled:
+            _label(axes, places[cause], places[effect], lags[cause, effect])
+
+    axes.set_title(textwrap.fill(printable(f"{edges.method}: edges {edges.rule}"), int(11 * size)), color=_INK, size=11)
+    key = "Arrows run from cause to effect; wider ones score higher." if pairs else "No edge was selected."
+    if len(pairs) < len(lags) or len(variables) < len(edges.scores.names):
+        key += f" Shown: {len(pairs)} of {len(lags):,} pairs, {len(variables)} of {len(strength):,} variables."
+    axes.text(0.5, 0, textwrap.fill(key, int(14 * size)), transform=axes.transAxes, ha="center", va="top", size=9)
+    return figure
+
+
+def _lags_by_pair(edges: Edges) -> dict[Pair, list[int]]:
+    """The selected lags of each pair, strongest pair first."""
+    lags: dict[Pair, list[int]] = defaultdict(list)
+    for cause, effect, *lag in zip(*np.unravel_index(edges.ranked(True), edges.selected.shape), strict=True):
+        lags[int(cause), int(effect)] += [int(index) + 1 for index in lag]
+    return lags
+
+
+def _what_fits(pairs: list[Pair], variables: int) -> tuple[list[int], list[Pair]]:
+    """The variables of the strongest pairs, then any others, and the strongest pairs among them."""
+    by_strength = dict.fromkeys([*(k for pair in pairs for k in pair), *range(variables)])
+    kept = set(list(by_strength)[:MOST_VARIABLES])
+    return sorted(kept), [pair for pair in pairs if kept.issuperset(pair)][:MOST_ARROWS]
+
+
+def _node(axes: Axes, place: Floats, name: str) -> Text:
+    text = "\n".join(textwrap.wrap(printable(name), 18, max_lines=3, placeholder="…"))
+    outline = {"boxstyle": "round,pad=0.45", "facecolor": _NODE, "edgecolor": _INK, "linewidth": 0.8}
+    return axes.text(place[0], place[1], text, ha="center", va="center", size=10, color=_INK, bbox=outline, zorder=4)
+
+
+def _arrow(axes: Axes, cause: Text, effect: Text, share: float) -> None:
+    arrow = FancyArrowPatch(
+        cause.get_position(),
+        effect.get_position(),
+        patchA=cause.get_bbox_patch(),
+        patchB=effect.get_bbox_patch(),
+        shrinkB=4,
+        arrowstyle="-|>",
+        connectionstyle=f"arc3,rad={_BEND}",  # So that the two directions of a pair lie apart.
+        mutation_scale=13 + 9 * share,
+        linewidth=0.6 + 3.4 * share,
+        joinstyle="miter",
+        color=_ARROW,
+    )
+    axes.add_patch(arrow)
+
+
+def _label(axes: Axes, start: Floats, end: Floats, lags: list[int]) -> None:
+    along = 0.42  # Off centre, where fewer arrows cross.
+    dx, dy = end - start
+    x, y = start + along * (end - start) + 2 * along * (1 - along) * _BEND * np.array([dy, -dx])
+    text = "lag " + ", ".join(map(str, sorted(lags[:4]))) + (", …" if len(lags) > 4 else "")
+    backing = {"boxstyle": "round,pad=0.2", "facecolor": "white", "edgecolor": "none"}
+    axes.text(x, y, text, ha="center", va="center", size=8, color=_INK, bbox=backing, zorder=3)
