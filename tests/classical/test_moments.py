@@ -51,7 +51,7 @@ def test_a_huge_last_value_costs_the_lags_no_digits():
 def test_extra_memory_does_not_grow_with_the_rows():
     x = np.random.default_rng(0).normal(size=(200_000, 5))
     lagged = Lagged(Series.of(x), 3)
-    lagged.moments(np.array([[6, 100]]), 6)
+    lagged.moments(lagged.windows(1), 1)
     tracemalloc.start()
     lagged.moments(lagged.windows(6), 6)
     peak = tracemalloc.get_traced_memory()[1]
@@ -60,8 +60,8 @@ def test_extra_memory_does_not_grow_with_the_rows():
 
 
 @given(masks, masks)
-def test_intersection(first, second):
-    assert_array_equal(listed(rows.intersection(rows.where(first), rows.where(second))), np.flatnonzero(first & second))
+def test_rows_without_others(first, second):
+    assert_array_equal(listed(rows.without(rows.where(first), rows.where(second))), np.flatnonzero(first & ~second))
 
 
 @given(masks, st.floats(0.01, 0.99), st.booleans())

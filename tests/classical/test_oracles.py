@@ -10,6 +10,7 @@ from sklearn.preprocessing import scale
 from statsmodels.regression.linear_model import OLS
 
 from controlarm.core.series import Series
+from controlarm.methods.classical import mci_batches
 from controlarm.methods.classical.tails import log_tail
 
 CASES = [
@@ -45,6 +46,20 @@ def test_pcmci_equals_tigramite(pc_alpha, layout, variables, rows, max_lag):
 )
 def test_pcmci_equals_tigramite_at_the_extremes(variables, rows, max_lag, pc_alpha):
     assert_equals_tigramite(Series.of(var(variables, rows)), max_lag, pc_alpha)
+
+
+@pytest.mark.parametrize("layout", ["plain", "forced"])
+@pytest.mark.parametrize("pc_alpha", [1e-200, 0.05, 0.3])
+def test_mci_in_batches_equals_mci_one_by_one(layout, pc_alpha, monkeypatch):
+    """At a size that would take tigramite minutes, with a constant, a copy and a delayed copy among the columns."""
+    series = arranged(layout, 45, 500)
+    series.x[:, 10], series.x[:, 11], series.x[:, 12] = 1.0, series.x[:, 20], np.roll(series.x[:, 21], 1)
+    batched = fit("pcmci", series, 3, pc_alpha=pc_alpha)
+    monkeypatch.setattr(mci_batches, "FEWEST_LANES", np.inf)
+    single = fit("pcmci", series, 3, pc_alpha=pc_alpha)
+    assert_allclose(batched.values, single.values, atol=1e-10)
+    assert_allclose(batched.pvalues, single.pvalues, atol=1e-9)
+    assert batched.notes == single.notes
 
 
 def assert_equals_tigramite(series, max_lag, pc_alpha):

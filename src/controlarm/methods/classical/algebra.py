@@ -5,6 +5,7 @@ that the other columns leave: under `FRAGILE` the column is named in a note, and
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
@@ -18,35 +19,45 @@ DEPENDENT = 1e-11
 
 @dataclass(frozen=True, eq=False)
 class Inverse:
-    """A pseudo-inverse. `tangled` marks the columns that the others all but determine; constants are not marked."""
+    """A pseudo-inverse, `root.T @ root`. Of the columns that vary, the `tangled` are all but determined by the others,
+    and those not `identified` wholly so."""
 
-    matrix: Floats
+    root: Floats
+    diagonal: Floats
     rank: int
     tangled: Mask
     identified: Mask
+
+    @cached_property
+    def matrix(self) -> Floats:
+        return self.root.T @ self.root
+
+    def regress(self, shared: Floats) -> tuple[Floats, Floats]:
+        """The weights for outcomes with these covariances `(column, outcome)`, and the variance that they explain."""
+        rotated = self.root @ shared
+        return self.root.T @ rotated, np.einsum("ij,ij->j", rotated, rotated)
 
 
 def invert(cov: Floats) -> Inverse:
     """The inverse on the columns that vary; where they are dependent, the one that gives least-norm coefficients."""
     variance = cov.diagonal()
-    varies = variance > 0
-    filled = cov.copy()
-    np.fill_diagonal(filled, np.where(varies, variance, 1.0))
+    varies, filled = variance > 0, cov.copy()
+    constants = np.flatnonzero(~varies)
+    filled[constants, constants] = 1.0
     factor, failed = lapack.dpotrf(filled.T, lower=True, overwrite_a=True)
     if not failed:
         root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
-        root *= varies
-        matrix = root.T @ root
-        inflation = matrix.diagonal() * variance
-        if inflation.max() * DEPENDENT < 1:
-            return Inverse(matrix, int(varies.sum()), inflation * FRAGILE > 1, varies)
+        root[constants, constants] = 0.0
+        diagonal = np.einsum("ij,ij->j", root, root)
+        if (diagonal * variance).max() * DEPENDENT < 1:
+            return Inverse(root, diagonal, len(cov) - len(constants), diagonal * variance * FRAGILE > 1, varies)
     scale = varies / np.sqrt(np.where(varies, variance, 1.0))
     values, vectors = np.linalg.eigh(cov * scale * scale[:, None])
     kept = values > DEPENDENT
-    root = vectors[:, kept] / np.sqrt(values[kept]) * scale[:, None]
-    matrix = root @ root.T
+    root = (vectors[:, kept] / np.sqrt(values[kept])).T * scale
+    diagonal = (root**2).sum(axis=0)
     lost = varies & ((vectors[:, ~kept] ** 2).sum(axis=1) > FRAGILE)
-    return Inverse(matrix, int(kept.sum()), lost | (matrix.diagonal() * variance * FRAGILE > 1), varies & ~lost)
+    return Inverse(root, diagonal, int(kept.sum()), lost | (diagonal * variance * FRAGILE > 1), varies & ~lost)
 
 
 @kernel(fastmath={"contract"})
@@ -77,3 +88,11 @@ def gather(cov: Floats, columns: Indices, size: int, work: Floats) -> None:
     for a in range(size):
         for b in range(a + 1):
             work[a, b] = cov[columns[a], columns[b]]
+
+
+@kernel()
+def squared_correlation(shared: float, a_left: float, a_total: float, b_left: float, b_total: float) -> float:
+    """r² of two columns' residuals. It is 0 if what was regressed out determines either column."""
+    if a_left <= DEPENDENT * a_total or b_left <= DEPENDENT * b_total:
+        return 0.0
+    return min(shared * shared / (a_left * b_left), 1.0 - DEPENDENT)

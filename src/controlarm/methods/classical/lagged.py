@@ -14,18 +14,21 @@ from controlarm.methods.classical.moments import Moments, window_moments
 from controlarm.methods.classical.products import standardiser
 
 SPARE_ROWS = 10  # Beyond one for each coefficient. With fewer, the noise can't be estimated.
-CACHE_BYTES = 128 * 2**20
+CACHE_BYTES = 96 * 2**20
 
 
 @dataclass(frozen=True, eq=False)
 class TargetGroup:
-    """Targets that are outcomes on the same rows: the runs `free`, or all rows if that is None."""
+    """Targets that are outcomes on the same rows: all but the runs `forced`."""
 
     targets: Indices
-    free: Indices | None = None
+    forced: Indices
 
     def within(self, runs: Indices) -> Indices:
-        return runs if self.free is None else rows.intersection(runs, self.free)
+        return rows.without(runs, self.forced) if len(self.forced) else runs
+
+    def count_free(self, runs: Indices) -> int:
+        return rows.size(self.within(runs))
 
 
 class Lagged:
@@ -34,8 +37,9 @@ class Lagged:
     def __init__(self, series: Series, max_lag: int) -> None:
         self.series = series
         self.max_lag = whole_number("max_lag", max_lag, 1)
-        self._kept: dict[tuple[int, bytes], Moments] = {}
+        self._kept: dict[tuple[int, bytes, TargetGroup | None], Moments] = {}
         self._kept_bytes = 0
+        self._windows: dict[int, Indices] = {}
 
     @cached_property
     def x(self) -> Floats:
@@ -54,15 +58,15 @@ class Lagged:
         """The targets, by the rows on which they are outcomes. One that is always intervened on is in no group."""
         intervened = self.series.intervened
         if intervened is None or not intervened.any():
-            return (TargetGroup(np.arange(self.series.variables)),)
+            return (TargetGroup(np.arange(self.series.variables), np.empty((0, 2), dtype=np.int64)),)
         alike: dict[bytes, tuple[Indices, list[int]]] = {}
         for target, column in enumerate(intervened.T):
-            free = rows.where(np.logical_not(column))
-            alike.setdefault(free.tobytes(), (free, []))[1].append(target)
-        groups = tuple(TargetGroup(np.array(targets), free) for free, targets in alike.values() if len(free))
-        if not groups:
+            forced = rows.where(column)
+            if rows.size(forced) < self.series.rows:
+                alike.setdefault(forced.tobytes(), (forced, []))[1].append(target)
+        if not alike:
             raise InputError("every cell is marked as intervened on, which leaves no outcome to explain.")
-        return groups
+        return tuple(TargetGroup(np.array(targets), forced) for forced, targets in alike.values())
 
     @cached_property
     def _spans(self) -> Indices:
@@ -70,16 +74,16 @@ class Lagged:
 
     def windows(self, depth: int) -> Indices:
         """The runs of rows that have `depth` earlier rows in their own episode."""
-        runs = self._spans.copy()
-        runs[:, 0] += depth
-        return rows.nonempty(runs)
+        if depth not in self._windows:
+            self._windows[depth] = rows.nonempty(self._spans + np.array([depth, 0]))
+        return self._windows[depth]
 
-    def moments(self, runs: Indices, depth: int) -> Moments:
-        """The moments of the windows that end in these rows. Callers must not change them."""
-        key = (depth, runs.tobytes())
+    def moments(self, runs: Indices, depth: int, group: TargetGroup | None = None) -> Moments:
+        """Of the windows that end in `runs`, where `group` are outcomes. Callers must not change them."""
+        key = (depth, runs.tobytes(), group if group and len(group.forced) else None)
         if key in self._kept:
             return self._kept[key]
-        moments = window_moments(self.x, *self.scaling, runs, depth)
+        moments = self._build(runs, depth, key[2])
         if self._kept_bytes + moments.cov.nbytes <= CACHE_BYTES:
             self._kept[key] = moments
             self._kept_bytes += moments.cov.nbytes
@@ -87,7 +91,20 @@ class Lagged:
 
     def outcome_moments(self, group: TargetGroup, depth: int) -> Moments:
         """The moments of all the windows in which this group's targets are outcomes."""
-        return self.moments(group.within(self.windows(depth)), depth)
+        return self.moments(self.windows(depth), depth, group)
+
+    def _build(self, runs: Indices, depth: int, group: TargetGroup | None) -> Moments:
+        """A fold or a mask mostly leaves out few rows, and taking those away is quicker than adding up the rest."""
+        outer, inner = (runs, group.within(runs)) if group else (self.windows(depth), runs)
+        left_out = rows.without(outer, inner)
+        if group and not len(left_out):
+            return self.moments(runs, depth)
+        if 0 < 2 * rows.size(left_out) < rows.size(inner):
+            # The rows outside a fold are the other fold, which is worth keeping.
+            part = window_moments(self.x, *self.scaling, left_out, depth) if group else self.moments(left_out, depth)
+            if rest := self.moments(outer, depth).without(part):
+                return rest
+        return window_moments(self.x, *self.scaling, inner, depth)
 
     def require_rows(self, method: str, depth: int, coefficients: int) -> None:
         """Refuse unless every target has windows enough for this many coefficients."""
@@ -95,7 +112,7 @@ class Lagged:
         if rows.size(windows) < needed:
             raise self._too_short(method, depth, needed)
         for group in self.groups:
-            if group.free is not None and (found := rows.size(group.within(windows))) < needed:
+            if (found := group.count_free(windows)) < needed:
                 raise InputError(
                     f'{method} needs at least {needed:,} rows in which "{self.series.names[group.targets[0]]}" is not '
                     f"intervened on, but found {found:,}. Add observational rows, or lower max_lag."

@@ -1,12 +1,35 @@
-"""From the coefficients of a linear model to its scores and its forecaster."""
+"""Linear models: least squares from moments, and from weights to scores and forecasts."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from controlarm.core.arrays import Floats, Indices
+from controlarm.core.arrays import Floats, Indices, Mask
+from controlarm.methods.classical.algebra import DEPENDENT, FRAGILE, Inverse, invert
 from controlarm.methods.classical.lagged import Lagged
 from controlarm.methods.classical.moments import Moments
+
+
+@dataclass(frozen=True, eq=False)
+class LeastSquares:
+    """Some targets on all lagged columns. `left` is their residual variance; `tangled` marks the window's columns."""
+
+    inverse: Inverse
+    weights: Floats
+    explained: Floats
+    left: Floats
+    freedom: int
+    tangled: Mask
+
+    @classmethod
+    def fit(cls, moments: Moments, targets: Indices) -> "LeastSquares":
+        first, variance = moments.variables, moments.cov[targets, targets]
+        inverse = invert(moments.cov[first:, first:])
+        weights, explained = inverse.regress(moments.cov[first:, targets])
+        tangled = np.concatenate([np.zeros(first, dtype=bool), inverse.tangled])
+        tangled[targets] = variance - explained < FRAGILE * variance
+        left = np.maximum(variance - explained, DEPENDENT * variance)
+        return cls(inverse, weights, explained, left, moments.rows - inverse.rank - 1, tangled)
 
 
 def by_lag(stacked: Floats) -> Floats:

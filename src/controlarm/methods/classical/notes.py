@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from controlarm.core.arrays import Floats, Mask
+from controlarm.core.kernels import kernel
 from controlarm.core.text import listing
 from controlarm.methods.classical.algebra import FRAGILE
 from controlarm.methods.classical.lagged import Lagged
@@ -18,24 +19,16 @@ class Notes:
 
     def __init__(self, lagged: Lagged) -> None:
         self._lagged = lagged
-        self._flat: set[int] = set()
-        self._multiples: set[int] = set()
+        self._flat, self._multiples = np.zeros((2, lagged.series.variables), dtype=bool)
         self._tangled: set[int] = set()
 
     def inspect(self, cov: Floats, tangled: Mask | None = None) -> None:
         """Look for constants and multiples among lag windows' columns, and for what determines the `tangled` ones."""
         variables = self._lagged.series.variables
-        variance = cov.diagonal()
-        if not variance.all():
-            self._flat.update(np.flatnonzero(variance == 0) % variables)
-        now = variance[:variables]
-        alike = cov[:variables, :variables] ** 2 > ((1 - NEAR_MULTIPLE) * now)[:, None] * now
-        if np.count_nonzero(alike) > np.count_nonzero(now):
-            self._multiples.update(np.flatnonzero(alike.sum(axis=0) > 1))
-        if tangled is not None and tangled.any():
-            for column in np.flatnonzero(tangled):
-                if column % variables not in self._tangled:
-                    self.tangled(other % variables for other in _determining(cov, int(column)))
+        _mark(cov, self._flat, self._multiples)
+        for column in () if tangled is None else tangled.nonzero()[0]:
+            if column % variables not in self._tangled:
+                self.tangled(other % variables for other in _determining(cov, int(column)))
 
     def tangled(self, variables: Iterable[int]) -> None:
         """Name these variables as linearly dependent."""
@@ -45,14 +38,15 @@ class Notes:
         lagged, never = self._lagged, set()
         if lagged.series.intervened is not None:
             never = set(range(lagged.series.variables)).difference(*(group.targets for group in lagged.groups))
-        constant = {variable for variable in self._flat if lagged.scaling[1][variable] == 0}
+        flat, multiples = set(self._flat.nonzero()[0]), set(self._multiples.nonzero()[0])
+        constant = {variable for variable in flat if lagged.scaling[1][variable] == 0}
         found = (
             (constant, "Constant, and scored 0: {}."),
-            (self._flat - constant, "Constant on the rows that a fit uses, and scored 0 in that fit: {}."),
+            (flat - constant, "Constant on the rows that a fit uses, and scored 0 in that fit: {}."),
             (never, "Always intervened on, so scored 0 as an effect: {}."),
-            (self._multiples, "Exact or near multiples, whose edges can't be told apart: {}. Keep one of each set."),
+            (multiples, "Exact or near multiples, whose edges can't be told apart: {}. Keep one of each set."),
             (
-                self._tangled - self._multiples and self._tangled,
+                set() if self._tangled <= multiples else self._tangled,
                 "Linearly dependent, or nearly so, at some lags (copies, sums or a series without noise): {}. "
                 "Their scores are unreliable.",
             ),
@@ -62,6 +56,17 @@ class Notes:
     def _names(self, variables: set[int]) -> str:
         names = [f'"{self._lagged.series.names[variable]}"' for variable in sorted(variables)]
         return listing(names if len(names) <= MOST_NAMED else [*names[:MOST_NAMED], f"{len(names) - MOST_NAMED} more"])
+
+
+@kernel()
+def _mark(cov: Floats, flat: Mask, multiples: Mask) -> None:
+    for a in range(len(cov)):
+        if cov[a, a] == 0:
+            flat[a % len(flat)] = True
+    for a in range(len(flat)):
+        for b in range(a):
+            if cov[a, b] ** 2 > (1 - NEAR_MULTIPLE) * cov[a, a] * cov[b, b]:
+                multiples[a] = multiples[b] = True
 
 
 def _determining(cov: Floats, column: int) -> list[int]:

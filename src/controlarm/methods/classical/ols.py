@@ -4,9 +4,8 @@ import numpy as np
 
 from controlarm.core.arrays import Floats
 from controlarm.core.scores import Scores
-from controlarm.methods.classical.algebra import DEPENDENT, FRAGILE, invert
 from controlarm.methods.classical.lagged import Lagged
-from controlarm.methods.classical.linear import LinearModel, by_lag
+from controlarm.methods.classical.linear import LeastSquares, LinearModel, by_lag
 from controlarm.methods.classical.notes import Notes
 from controlarm.methods.classical.tails import two_sided
 
@@ -31,18 +30,11 @@ def _fit(lagged: Lagged, method: str, lags: int) -> tuple[LinearModel, Floats, t
     freedom = np.ones(model.weights.shape, dtype=np.int64)
     for group in lagged.groups:
         moments, targets = lagged.outcome_moments(group, lags), group.targets
-        inverse = invert(moments.cov[variables:, variables:])
-        shared, variance = moments.cov[variables:, targets], moments.cov[targets, targets]
-        weights = inverse.matrix @ shared
-        model.put(targets, weights, moments)
-        # The quadratic form is second order in the weights' error; variance less explained is first order.
-        residual = variance - (weights * (2 * shared - moments.cov[variables:, variables:] @ weights)).sum(axis=0)
-        explained[:, targets] = weights**2 / np.where(inverse.identified, inverse.matrix.diagonal(), np.inf)[:, None]
-        left[:, targets] = np.maximum(residual, DEPENDENT * variance)
-        freedom[:, targets] = moments.rows - inverse.rank - 1
-        tangled = np.concatenate([np.zeros(variables, dtype=bool), inverse.tangled])
-        tangled[targets] = residual < FRAGILE * variance
-        notes.inspect(moments.cov, tangled)
+        fit = LeastSquares.fit(moments, targets)
+        model.put(targets, fit.weights, moments)
+        explained[:, targets] = fit.weights**2 / np.where(fit.inverse.identified, fit.inverse.diagonal, np.inf)[:, None]
+        left[:, targets], freedom[:, targets] = fit.left, fit.freedom
+        notes.inspect(moments.cov, fit.tangled)
     pvalues = np.empty_like(explained)
     two_sided(explained.ravel(), left.ravel(), freedom.ravel(), pvalues.ravel())
     return model, by_lag(pvalues), notes.sentences()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from controlarm.core.scores import Scores
-from controlarm.methods.classical.lagged import SPARE_ROWS, Lagged
+from controlarm.methods.classical.lagged import Lagged
 from controlarm.methods.classical.linear import by_lag
 from controlarm.methods.classical.mci import momentary_tests
 from controlarm.methods.classical.notes import Notes
@@ -23,12 +23,13 @@ def pcmci(lagged: Lagged, pc_alpha: float = 0.05) -> Scores:
     for group, marks in zip(lagged.groups, tangled, strict=True):
         select_parents(lagged.outcome_moments(group, depth), group.targets, pc_alpha, parents, counts, marks)
 
-    squared, freedom = np.zeros((links, variables)), np.full((links, variables), SPARE_ROWS)
+    squared, freedom = np.zeros((links, variables)), np.ones((links, variables), dtype=np.int64)
     for group, marks in zip(lagged.groups, tangled, strict=True):
         moments = lagged.outcome_moments(group, depth)
-        momentary_tests(moments, group.targets, parents, counts, squared, freedom, marks)
-        if (least := freedom[:, group.targets].min()) < 1:
-            lagged.require_rows(f"pcmci with pc_alpha {pc_alpha:g}", depth, moments.rows - least)
+        squared[:, group.targets], conditions = momentary_tests(moments, group.targets, parents, counts, marks)
+        if moments.rows - 2 - conditions.max() < 1:
+            lagged.require_rows(f"pcmci with pc_alpha {pc_alpha:g}", depth, 2 + conditions.max())
+        freedom[:, group.targets] = moments.rows - 2 - conditions
         notes.inspect(moments.cov, marks)
     pvalues = np.empty_like(squared)
     two_sided(squared.ravel(), 1 - squared.ravel(), freedom.ravel(), pvalues.ravel())

@@ -9,7 +9,8 @@ import numpy as np
 from controlarm.core.arrays import Floats, Indices
 from controlarm.core.kernels import kernel
 
-CHUNK = 256  # Rows held at once: small enough to stay in the cache, whatever the length of the series.
+CHUNK = 440  # Rows held at once: few enough to stay in the cache, whatever the length of the series.
+TILE_ROWS = 5
 
 
 def standardiser(x: Floats) -> tuple[Floats, Floats]:
@@ -40,35 +41,80 @@ def _standardiser(x: Floats, centre: Floats, gain: Floats, squares: Floats) -> N
 
 def window_products(x: Floats, centre: Floats, gain: Floats, runs: Indices, depth: int) -> tuple[Floats, Floats]:
     """The sum of the standardised windows of these rows, and the sum of their outer products."""
-    width = x.shape[1] * (depth + 1)
+    variables = x.shape[1]
+    width, padded = variables * (depth + 1), variables + -variables % TILE_ROWS
     sums, products = np.zeros(width), np.zeros((width, width))
-    _first_block_row(x, centre, gain, runs, sums, products, np.empty((CHUNK, width)), np.empty((CHUNK, x.shape[1])))
+    chunk = np.zeros((2, padded, min(CHUNK, len(x)) + depth))
+    _first_block_row(x, centre, gain, runs, sums, products, chunk[0], chunk[1])
     _other_blocks(x, centre, gain, runs, sums, products, np.empty((2, width)))
     return sums, products
 
 
 @kernel()
 def _first_block_row(
-    x: Floats, centre: Floats, gain: Floats, runs: Indices, sums: Floats, out: Floats, windows: Floats, now: Floats
+    x: Floats, centre: Floats, gain: Floats, runs: Indices, sums: Floats, out: Floats, past: Floats, now: Floats
 ) -> None:
-    width = x.shape[1]
-    filled = 0
+    """Lay the runs end to end as `(variable, time)`, each after its `depth` earlier rows, which are 0 in `now`."""
+    variables = x.shape[1]
+    depth, room, filled = len(sums) // variables - 1, past.shape[1], np.int64(0)
     for run in range(len(runs)):
-        for t in range(runs[run, 0], runs[run, 1]):
-            for lag in range(len(sums) // width):
-                row = windows[filled, lag * width :]
-                for k in range(width):
-                    row[k] = (x[t - lag, k] - centre[k]) * gain[k]
-            for k in range(width):
-                now[filled, k] = windows[filled, k]
-                sums[k] += windows[filled, k]
-            filled += 1
-            if filled == len(windows) or (run == len(runs) - 1 and t == runs[run, 1] - 1):
-                block = np.dot(now[:filled].T, windows[:filled])
-                for k in range(width):
-                    for column in range(len(sums)):
-                        out[k, column] += block[k, column]
+        start, stop = runs[run, 0], runs[run, 1]
+        while start < stop:
+            length = min(stop - start, room - filled - depth)
+            piece = x[start - depth : start + length]
+            for k in range(variables):
+                mean, scale, with_past, alone = centre[k], gain[k], past[k, filled:], now[k, filled:]
+                for t in range(len(piece)):
+                    with_past[t] = (piece[t, k] - mean) * scale
+                for t in range(len(piece)):
+                    alone[t] = with_past[t] if t >= depth else 0.0
+            start, filled = start + length, filled + depth + length
+            if filled + depth >= room or run == len(runs) - 1:
+                _add_chunk(past, now, filled, depth, sums, out)
                 filled = 0
+
+
+@kernel(fastmath={"contract", "reassoc"})
+def _add_chunk(past: Floats, now: Floats, filled: int, depth: int, sums: Floats, out: Floats) -> None:
+    """Five variables by two lagged columns at a time, so that ten sums stay in registers while time goes by.
+
+    BLAS would need the lagged matrix, and on these shapes it takes twice as long even so.
+    """
+    width = len(sums)
+    variables = width // (depth + 1)
+    for k in range(variables):
+        row, total = now[k], 0.0
+        for t in range(filled):
+            total += row[t]
+        sums[k] += total
+    for k in range(0, variables, TILE_ROWS):
+        a, b, c, d, e = now[k, depth:], now[k + 1, depth:], now[k + 2, depth:], now[k + 3, depth:], now[k + 4, depth:]
+        for left in range(k, width, 2):  # The block at lag 0 is symmetric: its lower half is left for later.
+            right = min(left + 1, width - 1)
+            u, v = (
+                past[left % variables, depth - left // variables :],
+                past[right % variables, depth - right // variables :],
+            )
+            au = bu = cu = du = eu = av = bv = cv = dv = ev = 0.0
+            for t in range(filled - depth):
+                au, bu, cu, du, eu = (
+                    au + a[t] * u[t],
+                    bu + b[t] * u[t],
+                    cu + c[t] * u[t],
+                    du + d[t] * u[t],
+                    eu + e[t] * u[t],
+                )
+                av, bv, cv, dv, ev = (
+                    av + a[t] * v[t],
+                    bv + b[t] * v[t],
+                    cv + c[t] * v[t],
+                    dv + d[t] * v[t],
+                    ev + e[t] * v[t],
+                )
+            for i in range(min(TILE_ROWS, variables - k)):
+                out[k + i, left] += (au, bu, cu, du, eu)[i]
+                if right > left:
+                    out[k + i, right] += (av, bv, cv, dv, ev)[i]
 
 
 @kernel()
@@ -88,10 +134,11 @@ def _other_blocks(
             sums[width + a] += gained - lost
             for b in range(inner):
                 row[b] += gained * ends[0, b] - lost * ends[1, b]
+    for a in range(len(sums)):
+        for k in range(min(a, width)):
+            out[a, k] = out[k, a]
     for a in range(inner):
         sums[width + a] += sums[a]
-        for k in range(width):
-            out[width + a, k] = out[k, width + a]
         row, earlier = out[width + a, width:], out[a]
         for b in range(inner):
             row[b] += earlier[b]
@@ -112,4 +159,19 @@ def to_covariance(sums: Floats, products: Floats, rows: int, variables: int) -> 
         mean = sums[a]
         for b in range(width):
             products[a, b] = products[a, b] * share - mean * sums[b]
+    return sound
+
+
+@kernel()
+def take_away(whole_mean: Floats, whole: Floats, part_mean: Floats, part: Floats, share: float, out: Floats) -> bool:
+    """Write the covariance of a set of rows without a part that has this `share` of them.
+
+    False if that part held nearly all of a column's variance, so that cancellation cost over two digits.
+    """
+    sound, scale, spread = True, 1.0 / (1.0 - share), share / (1.0 - share)
+    for a in range(len(out)):
+        apart = spread * (whole_mean[a] - part_mean[a])
+        for b in range(len(out)):
+            out[a, b] = scale * (whole[a, b] - share * part[a, b] - apart * (whole_mean[b] - part_mean[b]))
+        sound &= out[a, a] >= 1e-2 * whole[a, a]
     return sound

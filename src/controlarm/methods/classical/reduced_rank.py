@@ -59,7 +59,7 @@ def _ridge_and_directions(folds: Folds, problems: list[Problem], runs: Indices, 
     The predictions are those on all of `runs`, whichever cells are outcomes.
     """
     variables = folds.lagged.series.variables
-    gram = folds.lagged.moments(runs, folds.lagged.max_lag).cov[variables:, variables:]
+    gram = folds.lagged.moments(runs, folds.lagged.max_lag).gram
     weights = np.zeros((len(grid), variables, len(gram)))
     for problem in problems:
         weights[:, problem.targets] = ridge_path(problem, grid)

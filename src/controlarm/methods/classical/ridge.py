@@ -6,7 +6,7 @@ import numpy as np
 
 from controlarm.core.arrays import Floats
 from controlarm.core.scores import Scores
-from controlarm.methods.classical.algebra import DEPENDENT
+from controlarm.methods.classical.algebra import FRAGILE
 from controlarm.methods.classical.lagged import Lagged
 from controlarm.methods.classical.tuning import Folds, Penalties, Problem, tuned_regression
 
@@ -30,9 +30,11 @@ def ridge_grid(problems: list[Problem]) -> Floats:
 
 
 def ridge_path(problem: Problem, penalties: Floats) -> Floats:
-    values, vectors = np.linalg.eigh(problem.gram)
-    real = values > DEPENDENT * 1e-3 * values[-1]  # The other directions hold only rounding.
-    shrink = real / (np.abs(values) + penalties[:, None] / problem.moments.rows)
-    rotated = (problem.shared @ vectors) * shrink[:, None, :]
+    gram, per_row = problem.gram, penalties / problem.moments.rows
+    if len(per_row) == 1 and per_row[0] > FRAGILE * gram.diagonal().max():  # Well conditioned, whatever the columns.
+        return np.linalg.solve(gram + per_row[0] * np.eye(len(gram)), problem.shared.T).T[None]
+    values, vectors = problem.moments.spectrum
+    real = values > len(values) * np.finfo(float).eps * values[-1]  # The other directions hold only rounding.
+    rotated = (problem.shared @ vectors) * (real / (np.abs(values) + per_row[:, None]))[:, None, :]
     weights = (rotated.reshape(-1, len(values)) @ vectors.T).reshape(rotated.shape)
-    return weights * (problem.gram.diagonal() > 0)
+    return weights * (gram.diagonal() > 0)

@@ -1,16 +1,22 @@
-"""Sets of rows, as `(n, 2)` arrays of `(start, stop)` runs, none of them empty."""
+"""Sets of rows, as `(n, 2)` arrays of `(start, stop)` runs: in order, not overlapping, and none of them empty."""
 
 import numpy as np
 
 from controlarm.core.arrays import Indices, Mask
+from controlarm.core.kernels import kernel
 
 
 def nonempty(runs: Indices) -> Indices:
-    return runs[runs[:, 0] < runs[:, 1]]
+    """These runs, which are overwritten, without the empty ones."""
+    return runs[: _close_gaps(runs)]
 
 
+@kernel()
 def size(runs: Indices) -> int:
-    return int((runs[:, 1] - runs[:, 0]).sum())
+    total = 0
+    for run in range(len(runs)):
+        total += runs[run, 1] - runs[run, 0]
+    return total
 
 
 def where(mask: Mask) -> Indices:
@@ -20,20 +26,41 @@ def where(mask: Mask) -> Indices:
     return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 
 
-def intersection(first: Indices, second: Indices) -> Indices:
-    """The rows in both. The runs of each are in order, and don't overlap."""
-    starts, stops = (np.sort(np.concatenate([first[:, end], second[:, end]])) for end in (0, 1))
-    # Both sets are open exactly when one more run has started than has to stop.
-    both = np.empty((max(len(starts) - 1, 0), 2), dtype=np.int64)
-    both[:, 0], both[:, 1] = starts[1:], stops[:-1]
-    return nonempty(both)
+def without(runs: Indices, removed: Indices) -> Indices:
+    out = np.empty((len(runs) + len(removed), 2), dtype=np.int64)
+    return out[: _without(runs, removed, out)]
 
 
 def portion(runs: Indices, low: float, high: float, *, of_each: bool) -> Indices:
     """The rows between the shares `low` and `high`, of each run or of all runs laid end to end."""
     lengths = runs[:, 1:] - runs[:, :1]
-    shares = np.array([low, high]) + 1e-12  # 0.29 × 100 falls just short of 29.
+    shares = np.array([low + 1e-12, high + 1e-12])  # 0.29 × 100 falls just short of 29.
     if of_each:
         return nonempty(runs[:, :1] + (lengths * shares).astype(np.int64))
     before = lengths.cumsum(axis=0) - lengths
     return nonempty(runs[:, :1] + np.clip((lengths.sum() * shares).astype(np.int64) - before, 0, lengths))
+
+
+@kernel()
+def _close_gaps(runs: Indices) -> int:
+    kept = 0
+    for run in range(len(runs)):
+        runs[kept, 0], runs[kept, 1] = runs[run, 0], runs[run, 1]
+        kept += runs[run, 0] < runs[run, 1]
+    return kept
+
+
+@kernel()
+def _without(runs: Indices, removed: Indices, out: Indices) -> int:
+    kept = gap = 0
+    for run in range(len(runs)):
+        start, stop = runs[run, 0], runs[run, 1]
+        while start < stop:
+            while gap < len(removed) and removed[gap, 1] <= start:
+                gap += 1
+            end = min(stop, removed[gap, 0]) if gap < len(removed) else stop
+            if start < end:
+                out[kept, 0], out[kept, 1] = start, end
+                kept += 1
+            start = removed[gap, 1] if end < stop else stop
+    return kept

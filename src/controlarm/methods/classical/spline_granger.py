@@ -8,9 +8,9 @@ from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import whole_number
 from controlarm.core.kernels import kernel
 from controlarm.core.scores import Scores
-from controlarm.methods.classical import rows
-from controlarm.methods.classical.algebra import DEPENDENT, FRAGILE, invert
+from controlarm.methods.classical.algebra import invert
 from controlarm.methods.classical.lagged import Lagged
+from controlarm.methods.classical.linear import LeastSquares
 from controlarm.methods.classical.moments import Moments
 from controlarm.methods.classical.notes import Notes
 from controlarm.methods.classical.tails import LOG_10, log_tail
@@ -30,7 +30,7 @@ def spline_granger(lagged: Lagged, terms: int | None = None) -> Scores:
     values, notes = np.zeros((variables, variables)), Notes(lagged)
     for group in lagged.groups:
         moments = expanded.outcome_moments(group, lags)
-        values[:, group.targets], tangled = _test_causes(moments, group.targets, variables, variables * terms)
+        values[:, group.targets], tangled = _test_causes(moments, group.targets, variables)
         notes.inspect(lagged.outcome_moments(group, lags).cov)
         notes.tangled(np.flatnonzero(tangled) % variables)
     sentences = (f"Spline terms for each lag of each variable: {terms}.", *notes.sentences())
@@ -39,7 +39,7 @@ def spline_granger(lagged: Lagged, terms: int | None = None) -> Scores:
 
 def _affordable_terms(lagged: Lagged) -> int:
     windows = lagged.windows(lagged.max_lag)
-    fewest_rows = min(rows.size(group.within(windows)) for group in lagged.groups)
+    fewest_rows = min(group.count_free(windows) for group in lagged.groups)
     affordable = fewest_rows // (ROWS_PER_COEFFICIENT * lagged.series.variables * lagged.max_lag)
     return min(max(affordable, FEWEST_TERMS), MOST_TERMS)
 
@@ -77,42 +77,34 @@ def _curved_terms(z: Floats, knots: Floats, out: Floats) -> None:
             first, middle = middle, last
 
 
-def _test_causes(moments: Moments, targets: Indices, variables: int, first_lagged: int) -> tuple[Floats, Mask]:
+def _test_causes(moments: Moments, targets: Indices, variables: int) -> tuple[Floats, Mask]:
     """−log10 p `(cause, target)`, and the columns that others determine."""
-    cov, variance = moments.cov, moments.cov[targets, targets]
-    gram, shared = cov[first_lagged:, first_lagged:], cov[first_lagged:, targets]
-    inverse = invert(gram)
-    weights = inverse.matrix @ shared
-    left = variance - (weights * (2 * shared - gram @ weights)).sum(axis=0)
-    tangled = np.concatenate([np.zeros(first_lagged, dtype=bool), inverse.tangled])
-    tangled[targets] = left < FRAGILE * variance
-    left = np.maximum(left, DEPENDENT * variance)
-    blocks = np.arange(len(gram)).reshape(-1, variables).T
-    if inverse.rank == np.count_nonzero(gram.diagonal()):
-        explained, tested = _from_inverse(inverse.matrix, weights, blocks)
+    fit, first = LeastSquares.fit(moments, targets), moments.variables
+    blocks = np.arange(len(fit.weights)).reshape(-1, variables).T
+    if fit.inverse.rank == np.count_nonzero(moments.cov.diagonal()[first:]):
+        explained, tested = _from_inverse(fit, blocks)
     else:
-        explained, tested = _by_refitting(gram, shared, blocks, inverse.rank, variance - left)
+        explained, tested = _by_refitting(fit, blocks, moments.gram, moments.cov[first:, targets])
     values = np.empty_like(explained)
-    _scores(explained, left, tested, moments.rows - inverse.rank - 1, values)
-    return values, tangled
+    _scores(explained, fit.left, tested, fit.freedom, values)
+    return values, fit.tangled
 
 
-def _from_inverse(inverse: Floats, weights: Floats, blocks: Indices) -> tuple[Floats, Indices]:
+def _from_inverse(fit: LeastSquares, blocks: Indices) -> tuple[Floats, Indices]:
     """The variance that each block explains beyond the others, `(block, target)`, and its degrees of freedom."""
-    spread, own = inverse[blocks[:, :, None], blocks[:, None, :]], weights[blocks]
-    constant = inverse.diagonal()[blocks] == 0
-    spread += constant[:, :, None] * np.eye(blocks.shape[1])
-    return (own * np.linalg.solve(spread, own)).sum(axis=1), (~constant).sum(axis=1)
+    roots, own, varies = fit.inverse.root.T[blocks], fit.weights[blocks], fit.inverse.diagonal[blocks] > 0
+    spread = roots @ roots.transpose(0, 2, 1) + ~varies[:, :, None] * np.eye(blocks.shape[1])
+    return (own * np.linalg.solve(spread, own)).sum(axis=1), varies.sum(axis=1)
 
 
-def _by_refitting(gram: Floats, shared: Floats, blocks: Indices, rank: int, full: Floats) -> tuple[Floats, Indices]:
+def _by_refitting(fit: LeastSquares, blocks: Indices, gram: Floats, shared: Floats) -> tuple[Floats, Indices]:
     """The same for dependent columns, where a block may add fewer directions than it has, or none."""
-    explained, tested = np.empty((len(blocks), len(full))), np.empty(len(blocks), dtype=np.int64)
+    explained, tested = np.empty((len(blocks), len(fit.left))), np.empty(len(blocks), dtype=np.int64)
     for cause, block in enumerate(blocks):
         others = np.delete(np.arange(len(gram)), block)
         inverse = invert(gram[np.ix_(others, others)])
-        explained[cause] = full - (shared[others] * (inverse.matrix @ shared[others])).sum(axis=0)
-        tested[cause] = max(rank - inverse.rank, 0)
+        explained[cause] = fit.explained - inverse.regress(shared[others])[1]
+        tested[cause] = max(fit.inverse.rank - inverse.rank, 0)
     return explained, tested
 
 

@@ -31,7 +31,7 @@ def r2_order(lagged: Lagged) -> Scores:
     for group in lagged.groups:
         cov = lagged.outcome_moments(group, 0).cov
         inverse = invert(cov)
-        inflation = np.where(inverse.identified, inverse.matrix.diagonal() * cov.diagonal(), np.inf)
+        inflation = np.where(inverse.identified, inverse.diagonal * cov.diagonal(), np.inf)
         r2[group.targets] = np.where(cov.diagonal() > 0, 1 - 1 / inflation, 0.0)[group.targets]
         notes.inspect(cov, inverse.tangled)
     rise = np.maximum(r2 - r2[:, None], 0.0).round(12)  # Two variables have the same R², but for rounding.

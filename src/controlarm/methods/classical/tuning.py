@@ -1,7 +1,7 @@
 """Tuning by held-out prediction, shared by the penalised regressions."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,12 +21,16 @@ LEAST_HELD_OUT = 3
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The regression of some targets on all lags: `gram` is the lags' covariance, `shared` theirs with the targets."""
+    """The regression of some targets on all lags: `gram` is the lags' covariance, `shared` the targets' with them."""
 
     targets: Indices
     moments: Moments
     gram: Floats
     shared: Floats
+
+    @classmethod
+    def of(cls, targets: Indices, moments: Moments) -> "Problem":
+        return cls(targets, moments, moments.gram, moments.cov[:, moments.variables :][targets])
 
 
 # Weights `(penalty, target, lag × cause)` for penalties from largest to smallest.
@@ -50,47 +54,41 @@ class Folds:
         )
 
     def tuning(self) -> Iterator[tuple[Problem, Floats]]:
-        """Each problem on the fitting rows, with the validation rows' mean products about the fitting rows' means."""
+        """Each problem on the fitting rows, with the validation rows' products about the fitting rows' means."""
         for group in self.lagged.groups:
-            fit = self._moments(group, self.fit_rows, "fit on", SPARE_ROWS)
+            fit = self._moments(group, self.fit_rows)
             self.notes.inspect(fit.cov)
-            # A target that is intervened on throughout the validation rows has no say in the choice.
-            held_rows = group.within(self.held_rows)
-            if len(held_rows):
-                held = self.lagged.moments(held_rows, self.lagged.max_lag)
-                yield self._problem(group, fit), held.rows * held.about(fit.mean)
-
-    def refits(self, tuned: bool) -> Iterator[Problem]:
-        """Each problem on the refitting rows. After tuning, a column that never varied in it stays out."""
-        for group in self.lagged.groups:
-            moments = self._moments(group, self.refit_rows, "fit on", SPARE_ROWS)
-            if tuned and not (varied := self._moments(group, self.fit_rows, "fit on", SPARE_ROWS).cov.diagonal()).all():
-                moments = Moments(moments.rows, moments.mean, moments.cov * np.outer(varied > 0, varied > 0))
-            self.notes.inspect(moments.cov)
-            yield self._problem(group, moments)
+            if count := group.count_free(self.held_rows):
+                held = count * self.lagged.moments(self.held_rows, self.lagged.max_lag, group).about(fit.mean)
+            else:  # Intervened on throughout the validation rows, so it has no say in the choice.
+                held = np.zeros_like(fit.cov)
+            yield Problem.of(group.targets, fit), held
 
     def require_held_out(self) -> None:
-        found = max(rows.size(group.within(self.held_rows)) for group in self.lagged.groups)
+        found = max(group.count_free(self.held_rows) for group in self.lagged.groups)
         if found < LEAST_HELD_OUT:
             raise InputError(
                 f"{self.method} needs at least {LEAST_HELD_OUT} rows to validate on, but the split leaves {found}. "
                 "Add rows, change split, or give a single penalty."
             )
 
-    def _moments(self, group: TargetGroup, runs: Indices, purpose: str, least: int) -> Moments:
-        runs = group.within(runs)
-        if rows.size(runs) < least:
-            raise InputError(
-                f'{self.method} needs at least {least} rows to {purpose} for "'
-                f'{self.lagged.series.names[group.targets[0]]}", but its share of the rows is {rows.size(runs)}. '
-                "Use more or longer episodes, or change validation, split or refit."
-            )
-        return self.lagged.moments(runs, self.lagged.max_lag)
+    def refits(self, tuned: bool) -> Iterator[Problem]:
+        """Each problem on the refitting rows. After tuning, a column that never varied in it stays out."""
+        for group in self.lagged.groups:
+            moments = self._moments(group, self.refit_rows)
+            if tuned and not (variance := self._moments(group, self.fit_rows).cov.diagonal()).all():
+                moments = replace(moments, cov=moments.cov * np.outer(variance > 0, variance > 0))
+            self.notes.inspect(moments.cov)
+            yield Problem.of(group.targets, moments)
 
-    def _problem(self, group: TargetGroup, moments: Moments) -> Problem:
-        variables = self.lagged.series.variables
-        gram = np.ascontiguousarray(moments.cov[variables:, variables:])
-        return Problem(group.targets, moments, gram, np.ascontiguousarray(moments.cov[group.targets, variables:]))
+    def _moments(self, group: TargetGroup, runs: Indices) -> Moments:
+        if (found := group.count_free(runs)) < SPARE_ROWS:
+            name = self.lagged.series.names[group.targets[0]]
+            raise InputError(
+                f'{self.method} needs at least {SPARE_ROWS} rows to fit on for "{name}", but its share of the rows is '
+                f"{found}. Use more or longer episodes, or change validation, split or refit."
+            )
+        return self.lagged.moments(runs, self.lagged.max_lag, group)
 
     def scores(self, model: LinearModel, remarks: Sequence[str], at_edge: bool) -> Scores:
         notes = (*remarks, *self.notes.sentences())
