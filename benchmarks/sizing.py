@@ -6,6 +6,7 @@ python benchmarks/sizing.py [SYSTEMS]
 import sys
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from controlarm.core.seeds import derive_seed
 from controlarm.methods.classical.lagged import Lagged
@@ -31,15 +32,17 @@ def mean_aurocs(scenario: Scenario, arm: str, systems: int) -> dict[str, float]:
 def main(systems: int) -> None:
     preset = PRESETS["full"]
     places = [(scenario, OBSERVED) for scenario in preset.scenarios]
-    places += [(scenario, "matched") for scenario in preset.intervention_scenarios]
+    places += [(scenario, arm) for scenario in preset.intervention_scenarios for arm in ("matched", "random-forcing")]
     places += [(scenario, OBSERVED) for sweep in preset.sweeps for _, scenario in sweep.points]
     print("| Scenario | Setting | Best control | Its AUROC | Lasso's |\n|---|---|---|---|---|")
     for scenario, arm in places:
         means = mean_aurocs(scenario, arm, systems)
         best = max(means, key=means.__getitem__)
         setting = ", ".join(f"{key} {value:g}" for key, value in scenario.params.items())
+        setting += "" if arm == OBSERVED else f"; {arm} arm"
         print(f"| `{scenario.name}` | {setting} | `{best}` | {means[best]:.2f} | {means['lasso']:.2f} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 50)
+    with threadpool_limits(1):
+        main(int(sys.argv[1]) if len(sys.argv) > 1 else 50)

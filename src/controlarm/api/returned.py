@@ -59,9 +59,9 @@ def read_matrix(content: bytes, name: str, variables: int, max_lag: int) -> Floa
     separator = next((mark for mark in ";\t," if lines and mark in lines[-1][1]), None)
     rows = [(number, [cell.strip(" \"'") for cell in line.split(separator)]) for number, line in lines]
     widths = (variables, variables * max_lag)
-    if len(rows) == variables + 1:
+    if len(rows) == variables + 1 and _are_labels(rows[0][1]):
         _refuse_reordered(rows.pop(0)[1], name, variables)
-    if rows and len(rows[0][1]) - 1 in widths:
+    if rows and len(rows[0][1]) - 1 in widths and _are_labels([cells[0] for _, cells in rows]):
         _refuse_reordered([cells.pop(0) for _, cells in rows], name, variables)
     if len(rows) != variables or {len(cells) for _, cells in rows} not in ({widths[0]}, {widths[1]}):
         raise InputError(
@@ -70,6 +70,12 @@ def read_matrix(content: bytes, name: str, variables: int, max_lag: int) -> Floa
         )
     values = np.array([[_number(cell, name, number) for cell in cells] for number, cells in rows])
     return values if values.shape[1] == variables else values.reshape(variables, max_lag, variables).transpose(0, 2, 1)
+
+
+def _are_labels(cells: list[str]) -> bool:
+    """Names, or a count from 0 or 1. Other numbers are scores, and are never dropped to make a shape fit."""
+    counts = ([str(start + index) for index in range(len(cells))] for start in (0, 1))
+    return cells in counts or not all(re.fullmatch(r"[-+.,\deE]+", cell) for cell in cells)
 
 
 def _refuse_reordered(labels: list[str], name: str, variables: int) -> None:

@@ -182,7 +182,8 @@ def _decided(
     elif verdict == "inconclusive":
         why = "Block resamples of time and leaving out each variable don't both settle it under every reading"
     lead = leads[index]
-    reason = f"{claim.reason}. It {stands(place)} {lead.control} ({figures(lead, 'AUROC', rule, False)}). {why}."
+    relation = f"{stands(place, verdict, lead)} {lead.control} ({figures(lead, 'AUROC', rule, replicates=False)})"
+    reason = f"{claim.reason}. It {relation}. {why}."
     return replace(
         claim,
         verdict=verdict,

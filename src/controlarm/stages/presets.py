@@ -112,7 +112,8 @@ _LARGER = (
     _larger("product"),
     _larger("lorenz96", observation_noise=1.3),
 )
-_INTERVENED = (_scenario("intervention-var", coupling=0.4), _scenario("hidden-cause"))
+# Sized between both ends: the matched arm must show something, and strong forcing must still leave room.
+_INTERVENED = (_scenario("intervention-var", coupling=0.33), _scenario("hidden-cause", coupling=0.35))
 _SWEEPS = (
     _sweep("nonlinearity", "nonlinearity", _scenario("delayed", max_lag=4, coupling=0.2), (0.0, 0.3, 0.6, 1.0)),
     _sweep("sample-efficiency", "rows", _scenario("random", coupling=0.3), (1000, 500, 250, 125)),
@@ -138,7 +139,7 @@ PRESETS = {
         summary="The same, with larger systems too",
         systems=100,
         scenarios=_CORE + _FURTHER + _LARGER,
-        intervention_scenarios=(*_INTERVENED, _larger("intervention-var", coupling=0.33)),
+        intervention_scenarios=(*_INTERVENED, _larger("intervention-var", coupling=0.28)),
         resamples=200,
     ),
 }

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from controlarm.core.findings import Lead, Standing
+from controlarm.core.findings import Lead, Standing, Verdict
 from controlarm.core.text import count
 from controlarm.stats.verdict import Decision, Rule, systems_needed
 
@@ -39,8 +39,9 @@ def sentence(
     other = wording.phrase(lead.control)
     if decision.verdict == "survives" and len(comparisons) > 1:
         other = f"every control, and closest to {other}"
-    stands = f"{wording.subject} {_STANDS[decision.standing]} {other} ({figures(lead, wording.unit, rule)})"
-    return f"{stands}{_consequence(decision, wording, scenarios, rule, claims)}."
+    relation = stands(decision.standing, decision.verdict, lead)
+    opening = f"{wording.subject} {relation} {other} ({figures(lead, wording.unit, rule)})"
+    return f"{opening}{_consequence(decision, wording, scenarios, rule, claims)}."
 
 
 def figures(lead: Lead, unit: str, rule: Rule, replicates: bool = True) -> str:
@@ -55,7 +56,12 @@ def signed(value: float | None) -> str:
     return "–" if value is None else f"{round(value, 3) + 0.0:+.3f}"
 
 
-def stands(standing: Standing) -> str:
+def stands(standing: Standing, verdict: Verdict, lead: Lead) -> str:
+    if standing == "unclear" and verdict == "refuted":
+        return "is no better than"
+    # Its own interval lies under zero, but with this many controls one may do so by chance.
+    if standing == "unclear" and lead.high is not None and lead.high < 0:
+        return "may be behind"
     return _STANDS[standing]
 
 

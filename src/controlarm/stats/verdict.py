@@ -162,7 +162,7 @@ def _decision(claim: Weighed, p: float, worst_p: float, rule: Rule) -> Decision:
     else:
         index = int(np.argmin(means))
     low, high = seen.leads.interval(rule.level)
-    ahead, behind = bool(seen.p[index] <= rule.level), bool(seen.behind[index])
+    ahead, behind = verdict == "survives" or bool(low[index] > 0), bool(seen.behind[index])
     stands = standing(means[index], low[index], high[index], ahead=ahead, behind=behind, rule=rule)
     return Decision(verdict, stands, index, p, obstacle, seen)
 

@@ -1,0 +1,83 @@
+"""Methods that make false claims, and two that make true ones."""
+
+import numpy as np
+
+import controlarm as ca
+
+
+def random_scores(x, max_lag, seed):
+    return np.random.default_rng(seed).random((x.shape[1],) * 2)
+
+
+def reads_correlation(x, max_lag):
+    return np.corrcoef(x.T) ** 2
+
+
+def copy_of_ols(x, max_lag):
+    past = np.stack([x[max_lag - lag : -lag] for lag in range(1, max_lag + 1)], axis=2)
+    design = np.column_stack([past.reshape(len(past), -1), np.ones(len(past))])
+    weights = np.linalg.lstsq(design, x[max_lag:], rcond=None)[0][:-1]
+    return np.abs(weights).reshape(x.shape[1], max_lag, -1).transpose(0, 2, 1)
+
+
+def backwards(x, max_lag):
+    return copy_of_ols(x, max_lag).swapaxes(0, 1)
+
+
+def untrained_network(x, max_lag, seed):
+    rng, k = np.random.default_rng(seed), x.shape[1]
+    return np.abs(rng.normal(size=(k, 16)) @ rng.normal(size=(16, k)))
+
+
+untrained_network.untrained = lambda x, max_lag, seed: untrained_network(x, max_lag, seed + 1)
+
+
+def wraps_lasso(x, max_lag):
+    return np.sqrt(ca.discover(x, method="lasso", max_lag=max_lag).values)
+
+
+def _windows(x, max_lag, episode):
+    rows = np.flatnonzero(episode[max_lag:] == episode[:-max_lag]) + max_lag
+    return rows, np.stack([x[rows - lag] for lag in range(1, max_lag + 1)], axis=2)
+
+
+def _t_values(past, outcome, cause):
+    """Of the cause's lags, given the outcome's own, which `past` holds last."""
+    design = np.column_stack([past[:, cause], past[:, -1], np.ones(len(past))])
+    weights, residual = np.linalg.lstsq(design, outcome, rcond=None)[:2]
+    errors = np.sqrt(residual / len(outcome) * np.linalg.inv(design.T @ design).diagonal())
+    return np.abs(weights / errors)[: past.shape[2]]
+
+
+def _pairwise(x, max_lag, episode, rows_for):
+    rows, past = _windows(x, max_lag, episode)
+    k = x.shape[1]
+    scores = np.zeros((k, k, max_lag))
+    for cause, effect in zip(*np.nonzero(~np.eye(k, dtype=bool)), strict=True):
+        kept = rows_for(rows, cause, effect)
+        scores[cause, effect] = _t_values(past[kept][:, [cause, effect]], x[rows[kept], effect], 0)
+    return scores
+
+
+def only_counts_rows(x, max_lag, episode, intervened):
+    """Never looks at an intervened variable, so all that the added episodes give it is rows."""
+    return _pairwise(x, max_lag, episode, lambda rows, *pair: ~intervened[rows][:, pair].any(axis=1))
+
+
+def feels_amplitude(x, max_lag, episode, intervened):
+    """Plain least squares, whose precision grows with a cause's variance."""
+    return ca.discover(x, method="ols", max_lag=max_lag, episode=episode, intervened=intervened)
+
+
+def spoils_its_observational_fit(x, max_lag, episode, intervened):
+    kept = slice(None) if intervened.any() else slice(80)
+    return feels_amplitude(x[kept], max_lag, episode[kept], intervened[kept])
+
+
+def follows_the_interventions(x, max_lag, episode, intervened):
+    """Reads a cause's edges from the rows in which it was set, where no hidden cause can reach it."""
+
+    def rows_for(rows, cause, effect):
+        return intervened[rows, cause] if intervened[:, cause].any() else np.ones(len(rows), bool)
+
+    return _pairwise(x, max_lag, episode, rows_for)
