@@ -42,8 +42,8 @@ FINDINGS = {
         "Tuned Lasso beats the bottleneck on synthetic graphs, and Granger and PCMCI beat it on Lorenz-96",
         (
             Clause("lasso-lead", "Lasso's lead is {}", above(0)),
-            Clause("granger-lead", "Granger's is {}", above(0)),
-            Clause("pcmci-lead", "PCMCI's is {}", above(0)),
+            Clause("granger-lead", "Granger's lead is {}", above(0)),
+            Clause("pcmci-lead", "PCMCI's lead is {}", above(0)),
         ),
     ),
     "iii": (

@@ -71,8 +71,8 @@ def _effect(stage: str, change: Change, plan: Plan, results: Results) -> FaultEf
         return replace(row, reason=obstacle)
     on, off = change.on.values(results), change.off.values(results)
     moved = mean_interval(on - off)
-    means = {"on": float(on.mean()), "off": float(off.mean())}
-    return replace(row, **means, effect=moved.value, low=finite(moved.low), high=finite(moved.high), n=moved.n)
+    row = replace(row, on=float(on.mean()), off=float(off.mean()))
+    return replace(row, effect=moved.value, low=finite(moved.low), high=finite(moved.high), n=moved.n)
 
 
 def _obstacle(cells: Sequence[Cell], plan: Plan, results: Results) -> str:

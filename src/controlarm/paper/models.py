@@ -14,6 +14,7 @@ from controlarm.paper.editions import Edition, Fault, Preset
 from controlarm.paper.sources import described
 
 PENALTIES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
+_SCORING = {"granger": {"orders": "all"}, "var-lingam": {"score": "coefficient"}}
 _MISREAD = {"pcmci": Fault.TRANSPOSED_PCMCI, "dynotears": Fault.LAG0_COUNTED, "var-lingam": Fault.LAG0_COUNTED}
 
 
@@ -39,7 +40,7 @@ class Model:
         method = builtin(self.name, **self.params)
         if self.misreading is None:
             return method
-        params = {"name": self.name, "fault": str(self.misreading)}
+        params = {"name": self.name, "fault": str(self.misreading), **self.params}
         return Method(self.name, misread, "heavy" if method.kind == "heavy" else "light", "paper:misread", params)
 
 
@@ -60,13 +61,14 @@ def regression(name: str, max_lag: int, **params: Any) -> Model:
 def discovery(name: str, max_lag: int, edition: Edition) -> Model:
     """Granger, PCMCI or another comparator, read as this edition read it."""
     fault = _MISREAD.get(name)
-    params = {"orders": "all"} if name == "granger" else {}
-    return Model(name, max_lag, params, fault if fault in edition.faults else None)
+    return Model(name, max_lag, _SCORING.get(name, {}), fault if fault in edition.faults else None)
 
 
-def misread(x: Floats, max_lag: int, *, seed: int, episode: Indices, intervened: Mask, name: str, fault: str) -> Floats:
+def misread(
+    x: Floats, max_lag: int, *, seed: int, episode: Indices, intervened: Mask, name: str, fault: str, **params: Any
+) -> Floats:
     """The scores of the method `name` with cause and effect swapped, or with lag 0 counted among the lags."""
-    scores = builtin(name).run(Series.of(x, episode, intervened), max_lag, seed)
+    scores = builtin(name, **params).run(Series.of(x, episode, intervened), max_lag, seed)
     if fault == Fault.TRANSPOSED_PCMCI:
         return scores.values.swapaxes(0, 1)
     assert scores.lag0 is not None
