@@ -32,7 +32,7 @@ class Solution:
 
 
 def acyclic_lasso(covs: Floats, homes: Indices, penalty: float, lag0_penalty: float) -> Solution:
-    """Solve for effects whose windows have the covariance `covs[homes[effect]]`. One with a home of −1 gets no cause."""
+    """Solve for effects whose windows have the covariance `covs[homes[effect]]`. A home of −1 means no cause."""
     variables, width = len(homes), covs.shape[1]
     penalties = np.where(np.arange(width) < variables, lag0_penalty, penalty)
     weights, pulls = np.zeros((variables, width)), covs[homes, np.arange(variables)]

@@ -11,7 +11,8 @@ from controlarm.methods.classical.tuning import Folds, Penalties, Problem, descr
 from controlarm.methods.comparators.acyclic_lasso import Solution, acyclic_lasso
 from controlarm.methods.comparators.structural import as_lagged, reduced_form, structural_scores
 
-FRACTIONS = np.geomspace(1, 1e-3, 16)
+FRACTIONS = np.geomspace(1, 1e-5, 26)  # Far down, as strong same-time edges make the top of the grid high.
+PATIENCE = 6  # Smaller penalties tried after the best so far. They are the slowest to solve.
 
 
 def dynotears(
@@ -72,13 +73,15 @@ def _held_out_errors(folds: Folds, spread: Floats, grid: Floats, ratio: float) -
     variables = folds.lagged.series.variables
     problems, held = zip(*folds.tuning(), strict=True)
     covs, homes = _stack(problems, spread, variables)
-    errors, unfinished = np.zeros(len(grid)), 0
+    errors, unfinished = np.full(len(grid), np.inf), 0
     for place, penalty in enumerate(grid):
         solution = acyclic_lasso(covs, homes, penalty, ratio * penalty)
         unfinished += not solution.converged
         residual = (np.eye(len(spread), variables) - solution.weights) * spread[:, None]
-        for problem, products in zip(problems, held, strict=True):
-            errors[place] += np.vdot(residual[:, problem.targets], products @ residual[:, problem.targets])
+        parts = (residual[:, problem.targets] for problem in problems)
+        errors[place] = sum(np.vdot(part, products @ part) for part, products in zip(parts, held, strict=True))
+        if place - np.argmin(errors) >= PATIENCE and errors[place] > errors.min():
+            break
     return errors, unfinished
 
 

@@ -31,7 +31,7 @@ def pcmci_plus(
     allowed, notes = _testable(lagged, depth)
     values, pvalues = np.zeros(allowed.shape), np.ones(allowed.shape)
     if allowed.any():
-        found = _run(lagged, depth, _links(allowed), pc_alpha)
+        found = _run(lagged, depth, allowed, pc_alpha)
         tested = allowed.copy()
         tested[:, :, 0] |= allowed[:, :, 0].T
         values[tested], pvalues[tested] = np.abs(found["val_matrix"][tested]), found["p_matrix"][tested]
@@ -70,7 +70,7 @@ def _links(allowed: Mask) -> Links:
     return links
 
 
-def _run(lagged: Lagged, depth: int, links: Links, pc_alpha: float) -> dict[str, Any]:
+def _run(lagged: Lagged, depth: int, allowed: Mask, pc_alpha: float) -> dict[str, Any]:
     from tigramite.data_processing import DataFrame
     from tigramite.independence_tests.parcorr import ParCorr
     from tigramite.pcmci import PCMCI
@@ -79,13 +79,14 @@ def _run(lagged: Lagged, depth: int, links: Links, pc_alpha: float) -> dict[str,
     # One mask on outcomes does both jobs: it drops windows that cross an episode, and cells that were set.
     unused = np.ones(series.x.shape, dtype=bool)
     rows = series.windows(depth)
-    unused[rows] = False if series.intervened is None else series.intervened[rows]
+    # A variable that can't be an effect keeps its rows, because same-time links are tested from both ends.
+    unused[rows] = False if series.intervened is None else series.intervened[rows] & allowed.any(axis=(0, 2))
     masked = unused[depth:].any()
     data = DataFrame((series.x - centre) * gain, mask=unused if masked else None)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Possibly constant array")  # The notes name such columns.
+        warnings.filterwarnings("ignore", ".*(constant array|array is constant)")  # The notes name such columns.
         search = PCMCI(data, ParCorr(mask_type="y" if masked else None))
         # The default collider rule runs many more tests, to orient same-time links. It changes no statistic.
         return search.run_pcmciplus(
-            link_assumptions=links, tau_max=lagged.max_lag, pc_alpha=pc_alpha, contemp_collider_rule="none"
+            link_assumptions=_links(allowed), tau_max=lagged.max_lag, pc_alpha=pc_alpha, contemp_collider_rule="none"
         )

@@ -1,4 +1,4 @@
-"""What the comparators with same-time edges share: their input, and the way from a structural VAR to its scores."""
+"""What the comparators share: their input, and the way from a structural VAR to its scores."""
 
 import numpy as np
 
@@ -15,10 +15,14 @@ def as_lagged(x: Floats, max_lag: int, episode: Indices | None, intervened: Mask
     return Lagged(Series(x, names, episode, intervened), max_lag)
 
 
+def row_numbers(runs: Indices) -> Indices:
+    return np.concatenate([np.arange(start, stop) for start, stop in runs])
+
+
 def structural_scores(
     weights: Floats, forecaster: LinearModel, notes: tuple[str, ...], at_edge: bool = False
 ) -> Scores:
-    """From `(lag × cause, effect)` weights that start at lag 0."""
+    """From signed `(lag × cause, effect)` weights, or their statistics, that start at lag 0."""
     strengths = by_lag(np.abs(weights))
     flags = ("grid-edge",) if at_edge else ()
     return Scores(strengths[:, :, 1:], notes=notes, flags=flags, forecaster=forecaster, lag0=strengths[:, :, 0])

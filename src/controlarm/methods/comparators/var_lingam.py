@@ -7,12 +7,17 @@ from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import InputError
 from controlarm.core.scores import Scores
 from controlarm.methods.classical import rows
-from controlarm.methods.classical.algebra import invert
+from controlarm.methods.classical.algebra import DEPENDENT, invert
 from controlarm.methods.classical.lagged import SPARE_ROWS, Lagged
+from controlarm.methods.classical.lasso import lasso_path
+from controlarm.methods.classical.moments import Moments
 from controlarm.methods.classical.notes import Notes
+from controlarm.methods.classical.parameters import choice
+from controlarm.methods.classical.tuning import Problem
 from controlarm.methods.comparators.causal_order import causal_order
-from controlarm.methods.comparators.structural import as_lagged, reduced_form, structural_scores
+from controlarm.methods.comparators.structural import as_lagged, reduced_form, row_numbers, structural_scores
 
+FRACTIONS = np.geomspace(1.001, 1e-6, 100)  # Of the least penalty that leaves no same-time cause.
 GAUSSIAN_LEVEL = 0.01
 GAUSSIAN_NOTE = (
     "The residuals look Gaussian (Jarque-Bera p = {:.2g}), so the direction of same-time edges is not identified, "
@@ -20,22 +25,58 @@ GAUSSIAN_NOTE = (
 )
 
 
-def var_lingam(x: Floats, max_lag: int, *, episode: Indices | None = None, intervened: Mask | None = None) -> Scores:
-    """Absolute structural coefficients on standardised variables, `(K, K, max_lag)`, before any pruning."""
+def var_lingam(
+    x: Floats, max_lag: int, *, episode: Indices | None = None, intervened: Mask | None = None, score: str = "wald"
+) -> Scores:
+    """Each lagged coefficient's size, `(K, K, max_lag)`, with none pruned.
+
+    `score` is "wald" for the size in standard errors, or "coefficient" for the size on standardised variables.
+    """
+    choice("score", score, ("wald", "coefficient"))
     lagged = as_lagged(x, max_lag, episode, intervened)
     variables, notes = lagged.series.variables, Notes(lagged)
     width = variables * (lagged.max_lag + 1)
     lagged.require_rows("var-lingam", lagged.max_lag, width)
     order, remarks = _order(lagged, notes)
-    place, weights = np.argsort(order), np.zeros((width, variables))
+    weights, wald = np.zeros((2, width, variables))
     for group in lagged.groups:
-        cov = lagged.outcome_moments(group, lagged.max_lag).cov
-        notes.inspect(cov, invert(cov).tangled)
-        # On common rows this is the paper's correction of the VAR's lagged matrices, (I − B₀) Mτ.
-        for target in group.targets:
-            causes = np.r_[order[: place[target]], variables:width].astype(np.int64)
-            weights[causes, target] = invert(cov[np.ix_(causes, causes)]).matrix @ cov[causes, target]
-    return structural_scores(weights, reduced_form(lagged, weights), remarks + notes.sentences())
+        moments = lagged.outcome_moments(group, lagged.max_lag)
+        notes.inspect(moments.cov, invert(moments.cov).tangled)
+        shared = moments.cov[variables:, :variables]
+        left = (
+            moments.cov[:variables, :variables] - shared.T @ invert(moments.cov[variables:, variables:]).matrix @ shared
+        )
+        for target in group.targets[moments.cov.diagonal()[group.targets] > 0]:
+            parents = _same_time_causes(moments, left, np.array(order[: order.index(target)], dtype=np.int64), target)
+            # On common rows, this regression is the paper's correction of the VAR's matrices, (I − B₀) Mτ.
+            causes = np.r_[parents, variables:width]
+            weights[causes, target], wald[causes, target] = _regress(moments, causes, target)
+    sizes = wald if score == "wald" else weights
+    return structural_scores(sizes, reduced_form(lagged, weights), remarks + notes.sentences())
+
+
+def _same_time_causes(moments: Moments, left: Floats, earlier: Indices, target: int) -> Indices:
+    """Those of the `earlier` variables that the adaptive Lasso keeps, by BIC. `left` is the residuals' covariance."""
+    if not left[earlier, target].any():
+        return earlier[:0]
+    gram, shared = left[np.ix_(earlier, earlier)], left[earlier, target]
+    scale = np.abs(invert(gram).matrix @ shared)
+    problem = Problem(np.array([target]), moments, gram * scale * scale[:, None], (shared * scale)[None])
+    path = lasso_path(problem, FRACTIONS * np.abs(problem.shared).max())[:, 0]
+
+    def bic(kept: Mask) -> float:
+        explained = shared[kept] @ np.linalg.solve(gram[np.ix_(kept, kept)], shared[kept])
+        return moments.rows * np.log(left[target, target] - explained) + kept.sum() * np.log(moments.rows)
+
+    return earlier[min(np.unique(path != 0, axis=0), key=bic)]
+
+
+def _regress(moments: Moments, causes: Indices, target: int) -> tuple[Floats, Floats]:
+    """The least-squares coefficients, and their Wald statistics."""
+    inverse, shared = invert(moments.cov[np.ix_(causes, causes)]), moments.cov[causes, target]
+    weights, variance = inverse.matrix @ shared, moments.cov[target, target]
+    noise = max(variance - weights @ shared, DEPENDENT * variance) / (moments.rows - inverse.rank - 1)
+    return weights, weights / np.sqrt(noise * np.where(inverse.identified, inverse.matrix.diagonal(), np.inf))
 
 
 def _order(lagged: Lagged, notes: Notes) -> tuple[list[int], tuple[str, ...]]:
@@ -76,7 +117,7 @@ def _residuals(lagged: Lagged, runs: Indices, targets: Indices, causes: Indices)
     mix = np.zeros((len(moments.cov), len(targets)))
     mix[causes] = -invert(moments.cov[np.ix_(causes, causes)]).matrix @ moments.cov[np.ix_(causes, targets)]
     mix[targets, np.arange(len(targets))] = 1
-    z, times = (lagged.x - centre) * gain, np.concatenate([np.arange(*run) for run in runs])
+    z, times = (lagged.x - centre) * gain, row_numbers(runs)
     mixed = sum(z[times - lag] @ part for lag, part in enumerate(np.split(mix, lagged.max_lag + 1)))
     return np.ascontiguousarray((mixed - moments.mean @ mix).T)
 
