@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from controlarm.core.record import Record
+from controlarm.report.claims import CLAIM_COLUMNS, claim_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,4 +20,15 @@ class Report(Record):
         """A row for each claim."""
         import pandas as pd
 
-        return pd.DataFrame(self.to_dict()["claims"]).drop(columns="leads")
+        frame = pd.DataFrame(claim_rows(self), columns=CLAIM_COLUMNS)
+        return frame.astype(dict.fromkeys(("effect", "low", "high", "p", "wilcoxon_p"), float))
+
+    def __repr__(self) -> str:
+        from controlarm.report.terminal import report_text
+
+        return report_text(self)
+
+    def _repr_html_(self) -> str:
+        from controlarm.report.html import render_fragment
+
+        return render_fragment(self)

@@ -1,20 +1,136 @@
-"""The summary that an audit prints: a sentence for each claim."""
+"""The summary that an audit prints. It ends with the gist, which is the part that stays on the screen."""
 
+import io
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from controlarm.core.findings import Section
 from controlarm.core.record import Record
-from controlarm.core.text import printable
+from controlarm.core.text import listing
+from controlarm.report import outline, wording
+from controlarm.report.blocks import Code, Heading, Paragraph, Table
+from controlarm.report.exhibits.catalogue import by_kind
+
+_VERDICTS = {"survives": "bold blue", "refuted": "bold red", "inconclusive": "yellow", "not tested": "dim"}
+_OPENINGS = {"plain": "bold", "quiet": "dim", "notice": "bold yellow", "warning": "bold reverse red"}
+_VERDICT_WIDTH = 14
+_WIDEST = 120
+_ASCII = {"−": "-", "–": "-", "→": "->", "²": "^2", "…": "...", "×": "x"}
 
 
 def print_report(record: Record, console: Console) -> None:
-    for claim in record.claims:
-        console.print(Text(printable(f"{claim.stage} {claim.claim} [{claim.scope}] {claim.verdict}: {claim.reason}")))
+    page = _Page(console)
+    page.line(page.text(wording.title(record.plan), "bold"))
+    page.line(page.text(wording.subtitle(record), "dim"))
+    _warnings(page, record)
     for section in record.sections:
-        for note in section.notes:
-            console.print(Text(printable(note)))
-    for flag in record.flags:
-        console.print(Text(printable(f"{flag.code}: {flag.message}")))
-    for failure in record.failures:
-        console.print(Text(printable(f"{failure.count} {failure.status}: {failure.cause}\n{failure.rerun}")))
-    console.print(Text(str(record.fits)))
+        _section(page, record, section)
+    if routine := [flag for flag in record.flags if not wording.is_warning(flag)]:
+        page.blocks([Heading("Flags"), *(Paragraph(flag.message, f"{flag.code}:", "quiet") for flag in routine)])
+    if record.notes:
+        page.blocks([Heading("Notes"), *(Paragraph(note, tone="quiet") for note in record.notes)])
+    page.blocks(outline.failures(record))
+    _gist(page, record)
+
+
+def report_text(record: Record) -> str:
+    """The summary without colour or wrapping."""
+    text = io.StringIO()
+    print_report(record, Console(file=text, force_terminal=False, force_jupyter=False, color_system=None))
+    return text.getvalue().rstrip("\n")
+
+
+@dataclass(frozen=True)
+class _Page:
+    """Prints `Text` only, so that no name is ever read as markup."""
+
+    console: Console
+
+    def text(self, words: str, style: str = "") -> Text:
+        return Text(self._encodable(wording.one_line(words)), style)
+
+    def line(self, text: Text, indent: int = 0, hang: int = 0) -> None:
+        """Wrapped on a terminal, with its later lines `hang` further in. Anywhere else, a sentence stays one line."""
+        room = min(self.console.width, _WIDEST) - indent - hang
+        if not self.console.is_terminal or room < 20:
+            self._print(Text(" " * indent) + text)
+            return
+        for index, part in enumerate(text[hang:].wrap(self.console, room)):
+            part.rstrip()
+            self._print(Text(" " * indent) + (Text(" " * hang) if index else text[:hang]) + part)
+
+    def blocks(self, blocks: Iterable[Heading | Paragraph | Code | Table], indent: int = 2) -> None:
+        for block in blocks:
+            match block:
+                case Heading(text, _, stage):
+                    self.console.line()
+                    self.line(self.text(f"{stage}: {text}" if stage else text, "bold"))
+                case Paragraph(text, opening, tone):
+                    start = self.text(opening, _OPENINGS[tone]) + Text(" ") if opening else Text()
+                    self.line(Text() + start + self.text(text, "dim" if tone == "quiet" else ""), indent, hang=2)
+                case Code(text):
+                    # Never wrapped, so that a command can be pasted.
+                    for line in self._encodable(wording.visible(text)).split("\n"):
+                        self._print(Text(" " * (indent + 2) + line))
+                case Table():
+                    self._table(block, indent)
+
+    def _table(self, table: Table, indent: int) -> None:
+        rows = [[self.text(cell, "bold" if row.kind == "head" else "") for cell in row.cells] for row in table.rows]
+        for index, column in enumerate(zip(*rows, strict=True)):
+            width = max(cell.cell_len for cell in column)
+            for cell in column:
+                cell.align("left" if index < table.words else "right", width)
+        for cells in rows:
+            self._print(Text(" " * indent) + Text("  ").join(cells))
+
+    def _print(self, text: Text) -> None:
+        self.console.print(text, soft_wrap=True)
+
+    def _encodable(self, words: str) -> str:
+        encoding = self.console.encoding
+        if encoding.startswith("utf"):
+            return words
+        return words.translate(str.maketrans(_ASCII)).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _warnings(page: _Page, record: Record) -> None:
+    if warnings := list(outline.warnings(record)):
+        bar = page.text("!" * min(page.console.width, 80), "bold red")
+        page.console.line()
+        page.line(bar)
+        page.blocks(warnings, indent=0)
+        page.line(bar)
+
+
+def _section(page: _Page, record: Record, section: Section) -> None:
+    page.blocks([Heading(section.question, 2, section.stage)])
+    for claim in wording.claims_of(record, section.stage):
+        verdict = page.text(claim.verdict.ljust(_VERDICT_WIDTH), _VERDICTS[claim.verdict])
+        scope = page.text(f"{claim.claim}, {claim.scope}. ", "bold")
+        page.line(Text.assemble(verdict, scope, page.text(claim.reason)), indent=2, hang=_VERDICT_WIDTH)
+    briefs = [block for kind, exhibits in by_kind(section) for block in kind.in_brief(exhibits, record.plan)]
+    if briefs:
+        page.console.line()
+    page.blocks([*briefs, *(Paragraph(note, tone="quiet") for note in wording.gathered(section.notes))])
+
+
+def _gist(page: _Page, record: Record) -> None:
+    page.blocks([Heading("Summary")])
+    width = max((cell_len(section.stage) for section in record.sections), default=0) + 2
+    for section in record.sections:
+        tally = wording.tally(wording.claims_of(record, section.stage))
+        counts = Text(", ").join(page.text(phrase, _VERDICTS[verdict]) for verdict, phrase in tally.items())
+        page.line(page.text(section.stage.ljust(width)) + counts, indent=2, hang=width)
+    page.console.line()
+    closing = [Paragraph(wording.fit_counts(record), "Fits:"), *outline.cautions(record)]
+    if codes := dict.fromkeys(flag.code for flag in record.flags if wording.is_warning(flag)):
+        advice = f"The candidate is flagged {listing(codes)}. Read the top of this report before trusting any verdict."
+        closing.append(Paragraph(advice, "Warning:", "warning"))
+    if record.stopped:
+        closing.append(Paragraph("The run stopped early, so most of its plan was not run.", "Warning:", "warning"))
+    page.blocks(closing, indent=0)

@@ -1,0 +1,87 @@
+"""The methods paragraph: what was really run, in words that can go into a paper."""
+
+from collections.abc import Iterator
+
+from controlarm.core.record import Plan, PlannedScenario, Record
+from controlarm.core.text import count, listing
+from controlarm.report.blocks import Block, Paragraph, Row, Table
+from controlarm.report.wording import interval_name
+
+_HASH_DIGITS = 12
+
+
+def methods(record: Record) -> Iterator[Block]:
+    plan = record.plan
+    yield Paragraph(" ".join([_audited(record), *_data(plan), *_controls(plan), _rule(plan), *_course(record)]))
+    if plan.scenarios:
+        rows = [Row((s.name, _settings(s), ", ".join(s.stages), str(s.max_lag))) for s in plan.scenarios]
+        yield Table("The scenarios", [Row(("Scenario", "Data", "Stages", "Lags"), "head"), *rows], words=3)
+
+
+def _audited(record: Record) -> str:
+    plan = record.plan
+    settings = ", ".join(f"{name}={value}" for name, value in plan.params.items())
+    seed = f"seed {plan.seed}" + (", which was derived from the candidate's code" if plan.confirm else "")
+    return (
+        f"We audited {plan.candidate}{f' ({settings})' if settings else ''} with controlarm {record.version}, an "
+        f"independent implementation of the protocol of arXiv 2605.09169, using the {plan.preset} preset and {seed}."
+    )
+
+
+def _data(plan: Plan) -> Iterator[str]:
+    simulated = list(dict.fromkeys(scenario.name for scenario in plan.scenarios if scenario.system))
+    if simulated:
+        yield (
+            f"The plan had {count(plan.systems, 'independent replicate')} of each simulated scenario "
+            f"({listing(simulated)}), and the candidate and its controls got the same rows and lag horizon."
+        )
+    if real := [scenario.name for scenario in plan.scenarios if not scenario.system]:
+        yield (
+            f"Each real series ({listing(real)}) counted as one replicate, was scored under every reading of its card, "
+            "and decided a claim only where block resamples of time and leaving out each variable agreed."
+        )
+
+
+def _controls(plan: Plan) -> Iterator[str]:
+    stages: dict[tuple[str, ...], list[str]] = {}
+    for stage in plan.stages:
+        if plan.controls.get(stage):
+            stages.setdefault(plan.controls[stage], []).append(stage)
+    for controls, names in stages.items():
+        yield f"In the {listing(names)} stage{'s' if len(names) > 1 else ''}, it ran beside {listing(controls)}."
+
+
+def _rule(plan: Plan) -> str:
+    return (
+        "Effects are paired differences, in AUROC over the pairs of distinct variables unless another unit is named, "
+        f"each with its {interval_name(plan)} (Student's t, over replicates). The margin, {plan.margin:g}, and the "
+        f"level, {plan.level:g}, were fixed before the run. A claim survives if the candidate leads every control by "
+        "at least the margin (one-sided paired t-test, with Holm's correction over the stage's claims) and is "
+        "significantly behind in none of the claim's scenarios. It is refuted if the upper bound of the lead over some "
+        "control, corrected over the controls, is below the margin. Otherwise it is inconclusive."
+    )
+
+
+def _course(record: Record) -> Iterator[str]:
+    fits = record.fits
+    finished, lost = fits.ok + fits.cached, fits.failed + fits.timeout
+    if lost:
+        yield (
+            f"Of {count(finished + lost, 'fit')}, {lost:,} failed or timed out; a verdict stands only if it holds with "
+            "the worst case filled in for those."
+        )
+    else:
+        yield f"None of the {count(finished, 'fit')} failed."
+    if record.stopped:
+        yield "The run stopped early, so the rest of the plan was not run."
+    if record.versions_tried > 1:
+        where = "in confirming runs" if record.plan.confirm else "on these seeds"
+        yield f"We tried {record.versions_tried} versions of the candidate {where}."
+    if record.plan.provisional:
+        yield "With so few replicates, the verdicts are provisional."
+
+
+def _settings(scenario: PlannedScenario) -> str:
+    if scenario.system:
+        return ", ".join([scenario.system, *(f"{name} {value}" for name, value in scenario.params.items())])
+    return ", ".join(f"{name} (SHA-256 {digest[:_HASH_DIGITS]}…)" for name, digest in scenario.hashes.items())

@@ -1,0 +1,109 @@
+"""The sentences and numbers that every format shares."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import groupby
+from typing import get_args
+
+from controlarm.core.findings import CANDIDATE, Claim, Failure, Flag, Verdict
+from controlarm.core.record import Plan, Record
+from controlarm.core.text import count, printable
+
+MISSING = "–"
+
+# Marks that reorder the text around them, and code points that no file can hold.
+_UNSHOWABLE = re.compile("[\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_BREAKS = re.compile("[\n\t\u2028\u2029]+")
+
+
+def visible(text: str) -> str:
+    """`text` with whatever would drive a terminal or a viewer spelled out."""
+    return _UNSHOWABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", printable(text))
+
+
+def one_line(text: str) -> str:
+    return _BREAKS.sub(" ", visible(text))
+
+
+def number(value: float | None, form: str = "+.3f") -> str:
+    return MISSING if value is None else format(value, form.replace(".", "z.")).replace("-", "−")
+
+
+def interval(low: float | None, high: float | None, form: str = "+.3f") -> str:
+    return MISSING if low is None or high is None else f"{number(low, form)} to {number(high, form)}"
+
+
+def p_value(p: float | None) -> str:
+    return "<0.001" if p is not None and p < 0.001 else number(p, ".3f")
+
+
+def interval_name(plan: Plan) -> str:
+    return f"{100 * (1 - plan.level):g}% interval"
+
+
+def title(plan: Plan) -> str:
+    return f"Audit of {plan.candidate}"
+
+
+def subtitle(record: Record) -> str:
+    plan = record.plan
+    seed = "confirming seeds" if plan.confirm else f"seed {plan.seed}"
+    return f"Preset {plan.preset}, {count(plan.systems, 'system')} a scenario, {seed}, controlarm {record.version}"
+
+
+def claims_of(record: Record, stage: str) -> tuple[Claim, ...]:
+    return tuple(claim for claim in record.claims if claim.stage == stage)
+
+
+def tally(claims: Iterable[Claim]) -> dict[Verdict, str]:
+    """`9 survive`, `3 inconclusive`: a phrase for each verdict that occurs."""
+    counts = Counter(claim.verdict for claim in claims)
+    return {
+        verdict: f"{counts[verdict]} {'survive' if verdict == 'survives' and counts[verdict] > 1 else verdict}"
+        for verdict in get_args(Verdict)
+        if counts[verdict]
+    }
+
+
+def provisional(plan: Plan) -> str:
+    remedy = "Run --preset standard" if plan.preset == "quick" else "Run the preset with all of its systems"
+    return (
+        f"With {count(plan.systems, 'system')} a scenario, these verdicts are a first look: a method that now and then "
+        f"collapses can survive by luck. {remedy} before you cite them."
+    )
+
+
+def is_warning(flag: Flag) -> bool:
+    """Whether a flag puts the candidate's scores in doubt. Any tuned method now and then picks the end of a grid."""
+    return flag.method == CANDIDATE and flag.code != "grid-edge"
+
+
+def fit_counts(record: Record) -> str:
+    fits = record.fits
+    return f"{fits.ok:,} ok, {fits.failed:,} failed, {fits.timeout:,} timed out, {fits.cached:,} from an earlier run."
+
+
+def versions_tried(record: Record) -> str:
+    if record.versions_tried < 2:
+        return ""
+    if record.plan.confirm:
+        return f"{record.versions_tried} versions of the candidate have had a confirming run in this folder: say so."
+    return (
+        f"{record.versions_tried} versions of the candidate have been tried on these seeds, so a lead may come from "
+        "the trying. Use --confirm for fresh seeds."
+    )
+
+
+def failed(failure: Failure) -> str:
+    who = "the candidate" if failure.method == CANDIDATE else failure.method
+    return f"{count(failure.count, 'fit')} of {who} {'timed out' if failure.status == 'timeout' else 'failed'}:"
+
+
+def gathered(notes: Iterable[str]) -> list[str]:
+    """Notes, with those in a row that begin with the same `name: ` made one."""
+    joined = []
+    for name, group in groupby(notes, lambda note: note.partition(": ")[0]):
+        first, *others = group
+        joined.append(first + "".join(note.removeprefix(name).removeprefix(":") for note in others))
+    return joined
