@@ -105,8 +105,7 @@ def _holds_lanes(array: Any, index: Any) -> bool:
     return array.dtype == types.float32 and array.layout == "C" and array.ndim == len(index)
 
 
-@intrinsic
-def load(typing: Any, array: Any, index: Any) -> Any:
+def _load(typing: Any, array: Any, index: Any) -> Any:
     """The lanes that start at the tuple `index` of a C-ordered float32 array."""
 
     def emit(context: Any, builder: Any, *call: Any) -> Any:
@@ -115,8 +114,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     return (_LANES(array, index), emit) if _holds_lanes(array, index) else None
 
 
-@intrinsic
-def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+def _store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     """Write lanes where `load` reads them."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -149,6 +147,8 @@ def _add_to_exponent(builder: Any, a: Any, b: Any) -> Any:
     return builder.bitcast(builder.add(builder.bitcast(a, _INTEGERS), shifted), _FLOATS)
 
 
+load: Any = intrinsic(_load)
+store: Any = intrinsic(_store)
 larger = _binary(_larger)  # A NaN in the first argument is kept.
 add_to_exponent = _binary(_add_to_exponent)  # a × 2ⁿ, for the whole number n in the last bits of b
 fill = _unary(lambda builder, a: a)

@@ -33,7 +33,7 @@ class Recipe:
 
 
 RECIPES = {
-    "quick": Recipe(32, Training(steps=100, learning_rate=7e-3, batch=16, window=32), blocks=1, state=8, dropout=0.3),
+    "quick": Recipe(32, Training(steps=100, learning_rate=1e-2, batch=16, window=32), blocks=1, state=8, dropout=0.5),
     "paper": Recipe(
         64, Training(steps=150, learning_rate=1e-3, batch=32, window=200), blocks=4, state=16, dropout=0.1, cosine=100
     ),
