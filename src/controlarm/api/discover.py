@@ -13,7 +13,7 @@ from controlarm.core.series import Series
 from controlarm.datasets.inputs import observe
 from controlarm.datasets.limits import check_lag, check_size
 from controlarm.datasets.options import ReadOptions
-from controlarm.datasets.prepare import Observed, constant_note
+from controlarm.datasets.prepare import Observed, constant_note, multiples_note
 from controlarm.methods.method import Method
 from controlarm.methods.resolve import resolve
 
@@ -62,6 +62,8 @@ def fit(method: Method, observed: Observed, max_lag: int, seed: int) -> Scores:
     observed = _as_method_sees(method, observed, max_lag)
     series, scale = observed.standardised()
     notes = observed.notes + constant_note(series.names, scale)
+    if method.kind != "shared":  # Those name them for themselves.
+        notes += multiples_note(series)
     varying = np.flatnonzero(scale)
     if len(varying) < 2:
         return Scores(np.zeros((series.variables, series.variables)), names=series.names, notes=notes)

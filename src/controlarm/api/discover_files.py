@@ -11,13 +11,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 from rich.console import Console
 from rich.progress import track
 
 from controlarm.api.discover import checked_lag, fit
 from controlarm.api.discover_edges import Selection, select, with_stability
 from controlarm.core.errors import InputError, whole_number
-from controlarm.core.text import count, printable
+from controlarm.core.series import Series
+from controlarm.core.text import count, listing, printable
 from controlarm.datasets.files import check_destination, write_whole
 from controlarm.datasets.options import ReadOptions
 from controlarm.datasets.reader.read import causeme_experiment, read_causeme, read_files
@@ -79,7 +81,7 @@ def parse_params(assignments: Sequence[str]) -> dict[str, Any]:
 def _one_series(search: Search) -> Edges:
     _check_outputs(search)
     observed = read_files(search.files, search.read)
-    _say(observed.notes)
+    _say(observed.notes + _drift_note(observed.series))
     observed = replace(observed, notes=())
     method = resolve(search.method, **parse_params(search.params))
     if search.stability and not method.takes("episode"):
@@ -131,6 +133,21 @@ def _causeme(search: Search, experiment: str) -> Path:
     if not search.method_sha:
         _say(["To upload the result, run again with --method-sha and the hash that CauseMe gave your method."])
     return out
+
+
+def _drift_note(series: Series) -> tuple[str, ...]:
+    """Prices and running totals wander, and then every test here calls too many edges."""
+    later = series.windows(1)
+    if len(later) < 100:
+        return ()
+    with np.errstate(all="ignore"):
+        # Half this ratio is one less the lag-1 autocorrelation, which for a random walk is about 5 / rows.
+        roughness = (series.x[later] - series.x[later - 1]).var(axis=0) / series.x.var(axis=0)
+    drifting = [f'"{name}"' for name, ratio in zip(series.names, roughness, strict=True) if ratio * len(later) < 30]
+    if not drifting or len(series.spans) > len(later) / 100:
+        return ()
+    named = listing(drifting if len(drifting) < 5 else [*drifting[:3], f"{len(drifting) - 3} more"])
+    return (f"Trending or wandering like a random walk: {named}. That gives false edges; consider differences.",)
 
 
 def _check_outputs(search: Search) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from controlarm.core.errors import InputError, unknown, whole_number
-from controlarm.datasets.files import decode, read_bytes
+from controlarm.datasets.files import composed, decode, read_bytes
 from controlarm.datasets.limits import MAX_CARD_BYTES, check_lag
 
 FORMAT = 1
@@ -94,7 +94,7 @@ def load_card(name_or_path: str | os.PathLike[str]) -> Card:
         raise InputError(f"{path} is over the limit for a card, {MAX_CARD_BYTES / 1e6:.0f} MB. Is it the data file?")
     text, _ = decode(read_bytes(path), str(path))
     try:
-        card = _card(tomllib.loads(text), path.stem)
+        card = _card(tomllib.loads(composed(text)), path.stem)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}. `controlarm card new FILE` writes a template.") from None
     except InputError as error:
@@ -105,7 +105,7 @@ def load_card(name_or_path: str | os.PathLike[str]) -> Card:
 
 
 def _card(table: Mapping[str, Any], default_name: str) -> Card:
-    if table.get("format", FORMAT) != FORMAT:
+    if isinstance(table.get("format"), int) and table["format"] != FORMAT:
         raise InputError(f"format is {table['format']!r}, but this version of controlarm reads format = {FORMAT}.")
     _check_keys(table, _CARD_KEYS)
     edges = tuple(_edge(entry, number) for number, entry in enumerate(table.get("edge", ()), 1))

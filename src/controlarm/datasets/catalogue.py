@@ -12,7 +12,7 @@ from controlarm.datasets.cards import Card, load_card
 from controlarm.datasets.files import read_bytes
 from controlarm.datasets.limits import check_size
 from controlarm.datasets.options import ReadOptions
-from controlarm.datasets.prepare import Observed, constant_note
+from controlarm.datasets.prepare import Observed, constant_note, multiples_note
 from controlarm.datasets.published import PUBLISHED
 
 
@@ -87,4 +87,5 @@ def _dataset(observed: Observed, card: Card, paths: Sequence[Path]) -> DataSet:
     series, scale = observed.standardised()
     distinct = len({path.name for path in paths}) == len(paths)
     hashes = {path.name if distinct else str(path): file_hash(path) for path in paths}
-    return DataSet(card.name, series, card, hashes, observed.notes + constant_note(series.names, scale))
+    notes = observed.notes + constant_note(series.names, scale) + multiples_note(series)
+    return DataSet(card.name, series, card, hashes, notes)

@@ -3,6 +3,7 @@
 import codecs
 import os
 import tempfile
+import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
@@ -46,12 +47,19 @@ def decode(content: bytes, source: str, encoding: str | None = None) -> tuple[st
             raise InputError(f'unknown encoding "{name}". Give --encoding a name such as utf-8 or cp1251.') from None
         except UnicodeError:
             continue
-        if "\0" not in text:
-            return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a"), name
+        if text.count("\0") <= (len(text) // 20 if name == "utf-8" else 0):  # Some exports pad their text with NUL.
+            return text.replace("\0", "").lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip(
+                "\x1a"
+            ), name
     raise InputError(
         f"{source} is not {f'{encoding} text' if encoding else 'text, nor a format that controlarm reads'}. "
         "Save it as CSV in UTF-8, or name its encoding with --encoding."
     )
+
+
+def composed(name: str) -> str:
+    """One spelling for an accented letter, which macOS stores as two characters."""
+    return unicodedata.normalize("NFC", name)
 
 
 def _likely_encodings(content: bytes) -> list[str]:

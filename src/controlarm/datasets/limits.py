@@ -4,7 +4,7 @@ from controlarm.core.errors import InputError
 from controlarm.core.series import Series
 from controlarm.core.text import count
 
-MAX_FILE_BYTES = 1_000_000_000
+MAX_FILE_BYTES = 500_000_000
 MAX_FILE_COLUMNS = 20_000
 MAX_CARD_BYTES = 10_000_000
 MAX_VARIABLES = 2_000

@@ -9,6 +9,8 @@ from controlarm.core.errors import InputError
 from controlarm.core.series import Series
 from controlarm.core.text import count, listing
 
+NEAR_MULTIPLE = 1e-4  # 1 − r²
+
 
 @dataclass(frozen=True, eq=False)
 class Observed:
@@ -76,6 +78,13 @@ def constant_note(names: tuple[str, ...], scale: Floats) -> tuple[str, ...]:
     """A sentence that names the columns whose `scale` is 0, if any is."""
     constant = [f'"{name}"' for name, spread in zip(names, scale, strict=True) if not spread]
     return (f"Constant, and so scored 0: {listing(constant)}.",) if constant else ()
+
+
+def multiples_note(series: Series) -> tuple[str, ...]:
+    """A sentence that names the columns of a standardised series that are multiples of another, if any are."""
+    alike = (series.x.T @ series.x / series.rows) ** 2 > 1 - NEAR_MULTIPLE
+    named = [f'"{series.names[column]}"' for column in np.flatnonzero(alike.sum(axis=0) > 1)]
+    return (f"Exact or near multiples, whose edges can't be told apart: {listing(named)}.",) if named else ()
 
 
 def _missing_note(missing: Mask, names: tuple[str, ...], kept: int) -> str:

@@ -21,7 +21,7 @@ MOST_VARIABLES = 40
 MOST_ARROWS = 120
 MOST_LABELLED = 30
 _INK, _ARROW, _NODE = "#1b2733", "#1f6aa5", "#eef3f7"
-_BEND = 0.16
+_BEND = 0.14
 _STYLE = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none", "svg.hashsalt": "controlarm"}
 
 Pair = tuple[int, int]
@@ -50,15 +50,15 @@ def _figure(edges: Edges) -> Figure:
     places = dict(zip(variables, np.column_stack([np.cos(angles), np.sin(angles)]), strict=True))
     axes.set(xlim=(-1.25, 1.25), ylim=(np.sin(angles).min() - 0.3, np.sin(angles).max() + 0.3))
     nodes = {k: _node(axes, place, edges.scores.names[k]) for k, place in places.items()}
-    figure.draw_without_rendering()  # Arrows stop at the boxes, which get their size when first drawn.
 
     strength = np.where(edges.selected, edges.scores.values, 0).reshape(*edges.selected.shape[:2], -1).max(axis=2)
     labelled = edges.selected.ndim == 3 and len(pairs) <= MOST_LABELLED
     for cause, effect in reversed(pairs):
         share = strength[cause, effect] / (strength.max() or 1)
-        _arrow(axes, nodes[cause], nodes[effect], share)
+        bend = _BEND if (effect, cause) in pairs else 0.0  # So that the two directions of a pair lie apart.
+        _arrow(axes, nodes[cause], nodes[effect], share, bend)
         if labelled:
-            _label(axes, places[cause], places[effect], lags[cause, effect])
+            _label(axes, places[cause], places[effect], lags[cause, effect], bend)
 
     axes.set_title(textwrap.fill(printable(f"{edges.method}: edges {edges.rule}"), int(11 * size)), color=_INK, size=11)
     key = "Arrows run from cause to effect; wider ones score higher." if pairs else "No edge was selected."
@@ -84,12 +84,13 @@ def _what_fits(pairs: list[Pair], variables: int) -> tuple[list[int], list[Pair]
 
 
 def _node(axes: Axes, place: Floats, name: str) -> Text:
+    """Drawn before the arrows: they stop at its box, which gets its size only when drawn."""
     text = "\n".join(textwrap.wrap(printable(name), 18, max_lines=3, placeholder="…"))
     outline = {"boxstyle": "round,pad=0.45", "facecolor": _NODE, "edgecolor": _INK, "linewidth": 0.8}
-    return axes.text(place[0], place[1], text, ha="center", va="center", size=10, color=_INK, bbox=outline, zorder=4)
+    return axes.text(place[0], place[1], text, ha="center", va="center", size=10, color=_INK, bbox=outline, zorder=0)
 
 
-def _arrow(axes: Axes, cause: Text, effect: Text, share: float) -> None:
+def _arrow(axes: Axes, cause: Text, effect: Text, share: float, bend: float) -> None:
     arrow = FancyArrowPatch(
         cause.get_position(),
         effect.get_position(),
@@ -97,7 +98,7 @@ def _arrow(axes: Axes, cause: Text, effect: Text, share: float) -> None:
         patchB=effect.get_bbox_patch(),
         shrinkB=4,
         arrowstyle="-|>",
-        connectionstyle=f"arc3,rad={_BEND}",  # So that the two directions of a pair lie apart.
+        connectionstyle=f"arc3,rad={bend}",
         mutation_scale=13 + 9 * share,
         linewidth=0.6 + 3.4 * share,
         joinstyle="miter",
@@ -106,10 +107,10 @@ def _arrow(axes: Axes, cause: Text, effect: Text, share: float) -> None:
     axes.add_patch(arrow)
 
 
-def _label(axes: Axes, start: Floats, end: Floats, lags: list[int]) -> None:
+def _label(axes: Axes, start: Floats, end: Floats, lags: list[int], bend: float) -> None:
     along = 0.42  # Off centre, where fewer arrows cross.
     dx, dy = end - start
-    x, y = start + along * (end - start) + 2 * along * (1 - along) * _BEND * np.array([dy, -dx])
+    x, y = start + along * (end - start) + 2 * along * (1 - along) * bend * np.array([dy, -dx])
     text = "lag " + ", ".join(map(str, sorted(lags[:4]))) + (", …" if len(lags) > 4 else "")
     backing = {"boxstyle": "round,pad=0.2", "facecolor": "white", "edgecolor": "none"}
     axes.text(x, y, text, ha="center", va="center", size=8, color=_INK, bbox=backing, zorder=3)

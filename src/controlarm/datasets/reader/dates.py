@@ -1,5 +1,6 @@
 """Columns of text as dates and times, however they are spelled."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from controlarm.core.arrays import Floats
 from controlarm.core.errors import InputError
 from controlarm.datasets.reader.numbers import matches
-from controlarm.datasets.reader.sheet import Texts, shown
+from controlarm.datasets.reader.sheet import Cells, Texts, shown
 from controlarm.datasets.reader.spelling import MONTHS, is_date
 from controlarm.datasets.reader.timeline import STAMP, Times, timeline
 
@@ -26,6 +27,10 @@ def looks_like_dates(cells: Texts) -> bool:
     present = cells.drop_null()
     sample = present.take(np.arange(0, len(present), len(present) // 20 + 1)).to_pylist()
     return 2 * sum(is_date(cell) and not cell.isdigit() for cell in sample) > len(sample)
+
+
+def is_time_of_day(cells: Cells) -> bool:
+    return not isinstance(cells, np.ndarray) and 2 * matches(cells[:100], r"^\d\d?:\d\d").sum() > len(cells[:100])
 
 
 def to_times(cells: Texts, date_format: str | None, place: Callable[[int], str]) -> Times:
@@ -49,7 +54,7 @@ def from_fields(year: Floats, month: Floats, day: Floats) -> Times:
 
 def from_seconds(seconds: Floats) -> Times:
     """Times from seconds since 1970."""
-    return np.round(seconds * 1e6).astype("timedelta64[us]") + np.datetime64(0, "us")
+    return _duration(seconds) + np.datetime64(0, "us")
 
 
 def without_zone(stamps: pd.DatetimeIndex) -> Times:
@@ -64,10 +69,24 @@ def _local_or_utc(local: Times, utc: Times) -> Times:
 
 
 def _as_told(cells: Texts, date_format: str) -> Times:
+    """A format for the date alone leaves any time of day to be read as it is spelled."""
+    seconds, offset = np.zeros((2, len(cells)))
+    if not re.search("%[HITXc]", date_format):
+        seconds, offset = _clock(pc.utf8_lower(cells))
+        cells = pc.replace_substring_regex(cells, f"(?i){_CLOCK}", "")
     try:
-        return without_zone(pd.to_datetime(cells.to_pylist(), format=date_format, errors="coerce", utc=True))
-    except (ValueError, TypeError) as error:
+        stamps = pd.to_datetime(cells.to_pylist(), format=date_format, errors="coerce", utc=True)
+    except (ValueError, TypeError, re.error) as error:
         raise InputError(f"--date-format {date_format} is not a format such as %d/%m/%Y: {error}") from None
+    return _with_offset(without_zone(stamps) + _duration(seconds), offset)
+
+
+def _with_offset(local: Times, offset: Floats) -> Times:
+    return _local_or_utc(local, local - _duration(offset)) if offset.any() else local
+
+
+def _duration(seconds: Floats) -> Times:
+    return np.round(seconds * 1e6).astype("timedelta64[us]")
 
 
 def _as_spelled(cells: Texts, place: Callable[[int], str]) -> Times:
@@ -81,10 +100,8 @@ def _as_spelled(cells: Texts, place: Callable[[int], str]) -> Times:
     dates = pc.replace_substring_regex(text, _CLOCK, "")
     if not matches(dates, r"\d").any():
         return from_seconds(np.where(matches(text, _CLOCK), seconds, np.nan))
-    time_of_day = np.round(seconds * 1e6).astype("timedelta64[us]")
-    candidates = {order: days + time_of_day for order, days in _calendars(dates).items()}
-    local = _settle(candidates, cells, place)
-    return _local_or_utc(local, local - offset.astype("timedelta64[s]")) if offset.any() else local
+    candidates = {order: days + _duration(seconds) for order, days in _calendars(dates).items()}
+    return _with_offset(_settle(candidates, cells, place), offset)
 
 
 def _clock(text: Texts) -> tuple[Floats, Floats]:

@@ -3,15 +3,16 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from controlarm.core.errors import InputError
-from controlarm.datasets.limits import check_columns
+from controlarm.datasets.limits import check_columns, check_variables
 from controlarm.datasets.options import SEPARATORS, ReadOptions
 from controlarm.datasets.reader.grid import HEAD_ROWS, Grid, to_sheet
 from controlarm.datasets.reader.sheet import Sheet
@@ -19,6 +20,7 @@ from controlarm.datasets.reader.spelling import SPACES, is_missing, is_value
 
 _SAMPLE_CHARACTERS = 1_000_000
 _SAMPLE_LINES = 30
+_LONGEST_CELL_LINES = 20  # A quoted cell that runs on further has swallowed rows of data.
 _DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)  # Excel's first line
 
 
@@ -29,7 +31,9 @@ def read_delimited(text: str, source: str, options: ReadOptions) -> Sheet:
     sample = _sample(text)
     separator = options.separator or (declared[1] if declared else _likeliest_separator(sample))
     for line in sample[-1:]:
-        check_columns(source, len(line.split(None if separator == " " else separator)))
+        columns = len(_fields(line, separator))
+        check_columns(source, columns)
+        check_variables(0 if options.columns else columns - 1)
     if separator == " ":  # A header that is also a comment has one field too many.
         text = (
             re.sub(r"(?m)^# (?=.*\n[ \t]*[-+.\d])", "", text[:_SAMPLE_CHARACTERS], count=1) + text[_SAMPLE_CHARACTERS:]
@@ -62,11 +66,13 @@ def _likeliest_separator(sample: list[str]) -> str:
 
 
 def _fields(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line.expandtabs().strip() if separator == " " else line], **_dialect(separator)), [])
+    return next(_reader([line], separator), []) if '"' in line[:2000] else line.split(separator.strip(" ") or None)
 
 
-def _dialect(separator: str) -> dict:
-    return {"delimiter": separator, "skipinitialspace": True}
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    if separator == " ":
+        lines = (line.expandtabs().strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _split(text: str, separator: str) -> Grid:
@@ -80,14 +86,11 @@ def _split(text: str, separator: str) -> Grid:
 
 
 def _quoted_rows(text: str, separator: str, source: str) -> Iterator[tuple[int, list[str]]]:
-    lines = io.StringIO(text)
-    reader = csv.reader(
-        (line.expandtabs().strip() for line in lines) if separator == " " else lines, **_dialect(separator)
-    )
+    reader = _reader(io.StringIO(text), separator)
     start = 1
     try:
         for cells in reader:
-            if reader.line_num - start > 20:
+            if reader.line_num - start > _LONGEST_CELL_LINES:
                 raise csv.Error
             if len(cells) > 1 or (cells and cells[0].strip()):
                 yield start, cells

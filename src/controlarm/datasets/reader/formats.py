@@ -27,7 +27,7 @@ from controlarm.datasets.reader.psl import is_psl, read_psl
 from controlarm.datasets.reader.sheet import Sheet
 
 ZIP = b"PK\x03\x04"
-_PACKERS = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_PACKERS = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _FOREIGN = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
     b"\x89HDF": "HDF5 or NetCDF",

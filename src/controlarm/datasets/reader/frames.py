@@ -33,7 +33,7 @@ def frame_sheet(frame: Any, source: str) -> Sheet:
     named += [(_name(label), pd.Index(column)) for label, column in frame.items()]
     names, notes = distinct(name for name, _ in named)
     columns = {name: _cells(column, source) for name, (_, column) in zip(names, named, strict=True)}
-    return Sheet(source, columns, np.arange(len(frame)), notes=notes)
+    return Sheet(source, columns, np.arange(len(frame)), notes=notes, index=tuple(names[: len(levels)]))
 
 
 def _name(label: object) -> str:

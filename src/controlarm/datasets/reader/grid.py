@@ -73,6 +73,11 @@ def to_sheet(grid: Grid, source: str, header_line: int | None, separator: str | 
     body, notes = _trim(grid.take(slice(layout.first, None)), layout, unit)
     if not len(body):
         raise InputError(f"{source} has a header, but no rows of data below it.")
+    if separator == " " and len(layout.names) > body.widths.max():
+        raise InputError(
+            f"{source}: the header has {len(layout.names)} words for {body.widths.max()} columns. "
+            'Put a name that holds a blank in quotes, as in "Flow rate".'
+        )
     names = _fit_header(layout.names, body, source, unit)
     above = [row for index, row in enumerate(head[: layout.first]) if index != layout.header and any(row)]
     if above:
@@ -85,8 +90,9 @@ def to_sheet(grid: Grid, source: str, header_line: int | None, separator: str | 
     for label, name in zip(labels, names, strict=True):
         if not name and columns[label].null_count == len(body):  # A margin, or a separator that ends each line.
             del columns[label]
+    index = (labels[0],) if layout.header is not None and not names[0] else ()  # as pandas and R write theirs
     captions = tuple(cell for row in above for cell in row if cell)
-    return Sheet(source, columns, body.lines, unit, separator, (*notes, *renamed), captions)
+    return Sheet(source, columns, body.lines, unit, separator, (*notes, *renamed), captions, index)
 
 
 def _head_length(grid: Grid) -> int:

@@ -36,6 +36,8 @@ def find_layout(head: list[Row], lines: Indices, header_line: int | None, source
         header = lines.tolist().index(header_line)
         units = header + 1 < len(head) and _is_units(head[header + 1], values)
         return Layout(header, header + 1 + units, _names(head[header]), values)
+    if not values and sum(map(any, head)) < 2:
+        raise InputError(f"{source} has no rows of data. It needs a row for each time and a column for each variable.")
     if not values:
         raise InputError(
             f"{source} has no column of numbers. It needs a row for each time and a column for each variable; "
@@ -57,7 +59,11 @@ def find_layout(head: list[Row], lines: Indices, header_line: int | None, source
 def is_footer(row: Row, layout: Layout) -> bool:
     """Whether a last row is a total or a note. One that is merely damaged is not, so that it gets refused."""
     filled = [cell for cell in row if cell]
-    if not filled or _SUMMARY.fullmatch(filled[0]):
+    if not filled:
+        return True
+    # A row that is whole but for a label such as "Max", in a column of text, is data.
+    whole = row.index(filled[0]) not in layout.values and len(_cells(row, layout.values)) == len(layout.values)
+    if _SUMMARY.fullmatch(filled[0]) and not whole:
         return True
     return not any(map(is_value, _cells(row, layout.values))) and not all(map(is_missing, filled))
 

@@ -10,7 +10,7 @@ from controlarm.core.errors import InputError
 from controlarm.core.text import listing
 from controlarm.datasets.limits import check_variables
 from controlarm.datasets.options import ReadOptions
-from controlarm.datasets.reader.clock import find_clock, is_counter, is_date_column
+from controlarm.datasets.reader.clock import Clock, find_clock, is_date_column, repeats_time
 from controlarm.datasets.reader.order import in_time_order
 from controlarm.datasets.reader.sheet import Sheet
 from controlarm.datasets.reader.table import Table
@@ -34,7 +34,7 @@ def interpret(sheet: Sheet, options: ReadOptions, recording: Indices | None = No
     if chosen:
         names, notes = [name for name in chosen if name not in (*clock.columns, episode, *dated)], []
     else:
-        names, notes = _variables([name for name in others if name not in clock.columns], values)
+        names, notes = _variables([name for name in others if name not in clock.columns], values, clock)
     if not names:
         raise InputError(f"{sheet.source} has no column of numbers besides its time. Give each variable a column.")
     if marks is not None and marks.shape != (len(sheet.lines), len(names)):
@@ -62,9 +62,9 @@ def _named_episode(sheet: Sheet, chosen: list[str], recording: Indices | None) -
     return next(named, None) if recording is None else None
 
 
-def _variables(names: list[str], values: Values) -> tuple[list[str], list[str]]:
+def _variables(names: list[str], values: Values, clock: Clock) -> tuple[list[str], list[str]]:
     """The columns that are variables, and notes on the others."""
-    left_out: dict[str, list[str]] = {"not numbers": [], "empty": [], "a row count": []}
+    left_out: dict[str, list[str]] = {"not numbers": [], "empty": [], "a row count or time": []}
     kept = []
     for name in names:
         column: Floats | None = values.numbers.get(name)
@@ -72,8 +72,8 @@ def _variables(names: list[str], values: Values) -> tuple[list[str], list[str]]:
             left_out["not numbers"].append(name)
         elif np.isnan(column).all():
             left_out["empty"].append(name)
-        elif is_counter(column) and column[0] % 1 == 0 and abs(column[1] - column[0]) == 1:
-            left_out["a row count"].append(name)
+        elif name in values.sheet.index or repeats_time(name, column, clock):
+            left_out["a row count or time"].append(name)
         else:
             kept.append(name)
     return kept, [f"Left out as {reason}: {_quoted(found)}." for reason, found in left_out.items() if found]

@@ -72,6 +72,8 @@ def _bare(cells: Texts) -> Texts:
     """The cells without what dresses a number: a currency, a unit that they all share, or an unusual minus."""
     if not matches(cells, r"[^-+\d.,eE]|\d-$").any():
         return cells
+    if (wide := matches(cells, "[０-９]")).any():
+        cells = pc.if_else(wide, pc.utf8_normalize(cells, "NFKC"), cells)
     present = cells.drop_null()
     unit = _UNIT.search(present[0].as_py())
     if unit and pc.all(pc.ends_with(present, unit[1])).as_py():

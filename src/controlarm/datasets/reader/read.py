@@ -40,7 +40,8 @@ def read_files(files: Sequence[str | os.PathLike[str]], options: ReadOptions = _
     wanted = split_names(options.columns, in_files)
     tables = [interpret(s, replace(options, columns=tuple(n for n in wanted if n in s.columns))) for s in sheets]
     labels = file_labels(paths, [sheet.captions for sheet in sheets])
-    table = combine(tables, labels, replace(options, columns=tuple(name for name in wanted if name in in_files)))
+    choice = replace(options, columns=tuple(name for name in wanted if name not in labels))
+    table = combine(tables, labels, choice)
     for name in wanted:
         if name not in table.names and name not in in_files:
             raise unknown_column(table.source, name, {**dict.fromkeys(table.names), **in_files})

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from controlarm.core.arrays import Indices
 from controlarm.core.errors import InputError, unknown
+from controlarm.datasets.files import composed
 
 Texts = pa.Array  # of strings, trimmed, with null for an empty cell
 Cells = Texts | NDArray[Any]  # text, or floats, or datetime64
@@ -24,6 +25,7 @@ class Sheet:
     """`lines` has each row's number as its user sees it, and `unit` is what they call it.
 
     `separator` is None unless the cells come from delimited text. `captions` are the cells above the header.
+    The `index` columns label the rows, and are never variables.
     """
 
     source: str
@@ -33,6 +35,7 @@ class Sheet:
     separator: str | None = None
     notes: tuple[str, ...] = ()
     captions: tuple[str, ...] = ()
+    index: tuple[str, ...] = ()
 
     def place(self, row: int, column: str) -> str:
         return f'{self.source}, {self.unit} {self.lines[row]}, column "{column}"'
@@ -52,7 +55,7 @@ def distinct(names: Iterable[str]) -> tuple[list[str], tuple[str, ...]]:
     taken: dict[str, None] = {}
     seen: Counter[str] = Counter()
     renamed = []
-    for name in names:
+    for name in map(composed, names):
         unique = name
         while unique in taken:
             seen[name] += 1

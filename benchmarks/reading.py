@@ -1,0 +1,110 @@
+"""The reader's time and memory as files grow tenfold, beside pandas, and how fast a file past a limit is refused.
+
+Usage: python benchmarks/reading.py. The exit status is 1 if growth is far from linear or a refusal is slow.
+"""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from controlarm.datasets import limits
+from controlarm.datasets.reader.read import read_files
+
+VARIABLES = 10
+MOST_GROWTH = 15
+MOST_REFUSAL_SECONDS = 2
+
+GERMAN = {"sep": ";", "decimal": ","}
+# name: (rows of the usual size, how pandas writes it, how pandas reads it when told everything)
+FORMS = {
+    "plain.csv": (50_000, pd.DataFrame.to_csv, lambda path: pd.read_csv(path, parse_dates=[0])),
+    "german.csv": (
+        50_000,
+        lambda frame, path: frame.to_csv(path, date_format="%d.%m.%Y %H:%M", **GERMAN),
+        lambda path: pd.read_csv(path, parse_dates=[0], date_format="%d.%m.%Y %H:%M", **GERMAN),
+    ),
+    "quoted.csv": (
+        50_000,
+        lambda frame, path: frame.to_csv(path, quoting=1),
+        lambda path: pd.read_csv(path, parse_dates=[0]),
+    ),
+    "table.parquet": (200_000, pd.DataFrame.to_parquet, pd.read_parquet),
+    "book.xlsx": (2_000, pd.DataFrame.to_excel, pd.read_excel),
+}
+
+
+def write(path: Path, rows: int) -> Path:
+    hours = pd.date_range("1960-01-01", periods=rows, freq="10min", name="time")
+    x = np.random.default_rng(0).normal(size=(rows, VARIABLES)).round(4)
+    path.parent.mkdir(exist_ok=True)
+    FORMS[path.name][1](pd.DataFrame(x, hours, [f"v{k}" for k in range(VARIABLES)]), path)
+    return path
+
+
+def peak_megabytes() -> float:
+    status = Path("/proc/self/status")
+    if status.exists():  # On Linux, getrusage starts from the parent's peak.
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 1e3
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def measure_here(tiny: Path, path: Path) -> None:
+    """CPU seconds, and growth of the peak, after a tiny file has paid for the imports."""
+    read_files([tiny])
+    before, start = peak_megabytes(), time.process_time()
+    read_files([path])
+    seconds, memory, start = time.process_time() - start, peak_megabytes() - before, time.process_time()
+    FORMS[path.name][2](path)
+    print(json.dumps([seconds, memory, time.process_time() - start]))
+
+
+def measure(tiny: Path, path: Path) -> list[float]:
+    return json.loads(subprocess.run([sys.executable, __file__, tiny, path], capture_output=True, check=True).stdout)
+
+
+def growth(folder: Path) -> bool:
+    print(f"{'file':14}{'rows':>10}{'MB':>6}{'CPU s':>8}{'× time':>8}{'peak MB':>9}{'× memory':>10}{'÷ pandas':>10}")
+    linear = True
+    for name, (rows, *_) in FORMS.items():
+        tiny = write(folder / "tiny" / name, 100)
+        small = measure(tiny, write(folder / name, rows))
+        seconds, memory, peer = measure(tiny, write(folder / name, 10 * rows))
+        slower, larger, size = seconds / small[0], memory / max(small[1], 1), (folder / name).stat().st_size / 1e6
+        print(
+            f"{name:14}{10 * rows:10,}{size:6.0f}{seconds:8.2f}{slower:8.1f}{memory:9.0f}{larger:10.1f}"
+            f"{seconds / peer:10.1f}"
+        )
+        linear &= max(slower, larger) <= MOST_GROWTH
+    return linear
+
+
+def refusals(folder: Path) -> bool:
+    with (folder / "large.csv").open("wb") as file:
+        file.truncate(limits.MAX_FILE_BYTES + 1)
+    (folder / "wide.csv").write_text((",".join(["0.5"] * (limits.MAX_VARIABLES + 5)) + "\n") * 10_000)
+    cases = {"file size": ["large.csv"], "variables": ["wide.csv"], "lag": ["plain.csv", "--max-lag", "5000"]}
+    quick = True
+    for limit, arguments in cases.items():
+        start = time.perf_counter()
+        ended = subprocess.run(
+            [sys.executable, "-m", "controlarm", "discover", *arguments], cwd=folder, capture_output=True
+        )
+        seconds = time.perf_counter() - start
+        print(f"past the limit on {limit}: exit status {ended.returncode} after {seconds:.2f} s, start-up included")
+        quick &= ended.returncode == 2 and b"limit" in ended.stderr and seconds <= MOST_REFUSAL_SECONDS
+    return quick
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        measure_here(*map(Path, sys.argv[1:]))
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            sys.exit(not all([growth(Path(scratch)), refusals(Path(scratch))]))
