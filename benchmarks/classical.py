@@ -4,6 +4,7 @@ Usage: python benchmarks/classical.py [METHOD ...]. The exit status is 1 if answ
 """
 
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,12 +12,11 @@ from functools import partial
 import numpy as np
 from peers import PEERS
 from timing import duration, race
+from var3 import MAX_LAG, var3
 
 import controlarm as ca
 from controlarm.core.series import Series
 from controlarm.methods.classical.lagged import Lagged
-
-MAX_LAG = 3
 
 
 @dataclass(frozen=True)
@@ -44,21 +44,6 @@ ROWS = [
 ]
 
 
-def var3(variables: int = 20, rows: int = 1300, seed: int = 0, parents: float = 3.8) -> np.ndarray:
-    """The paper's intervention VAR(3), damped to a spectral radius of 0.9. `parents` is 0.2 (K − 1) at K 20."""
-    rng = np.random.default_rng(seed)
-    shape = (MAX_LAG, variables, variables)
-    weights = rng.uniform(0.1, 0.25, shape) * rng.choice([-1, 1], shape)
-    weights *= rng.random(shape) < parents / (MAX_LAG * (variables - 1))
-    weights[:, np.arange(variables), np.arange(variables)] = rng.uniform(0.2, 0.4, shape[:2])
-    companion = np.vstack([np.hstack(weights), np.eye((MAX_LAG - 1) * variables, MAX_LAG * variables)])
-    weights *= (0.9 / np.abs(np.linalg.eigvals(companion)).max()) ** np.arange(1, MAX_LAG + 1)[:, None, None]
-    oldest_first, x = np.hstack(weights[::-1]), rng.normal(size=(rows + 300, variables))
-    for t in range(MAX_LAG, len(x)):
-        x[t] += oldest_first @ x[t - MAX_LAG : t].ravel()
-    return x[300:]
-
-
 def cross_products(x: np.ndarray, depth: int) -> Callable[[], object]:
     """The limit: standardise the columns and form the covariance of their lag windows."""
 
@@ -76,7 +61,8 @@ def measure(row: Row, x: np.ndarray) -> bool:
             "peer": partial(PEERS[row.method], x, MAX_LAG, **row.params),
             "ours": partial(ca.discover, x, method=row.method, max_lag=MAX_LAG, **row.params),
             "limit": cross_products(x, row.depth),
-        }
+        },
+        clock=time.process_time,  # On a busy machine, wall time would charge the peer's long calls for others' work.
     )
     peer, ours, limit = (timed[name].seconds for name in ("peer", "ours", "limit"))
     difference = np.abs(np.minimum(timed["ours"].result.values, 300) - timed["peer"].result).max()
@@ -88,7 +74,7 @@ def measure(row: Row, x: np.ndarray) -> bool:
         duration(ours),
         f"{peer / ours:,.0f}×" + ("" if fast_enough else " (under the floor)"),
         f"{row.floor:,}×, {row.aim:,}×" if row.floor else "",
-        f"{ours / limit:.1f}× {duration(limit)}",
+        f"{ours / limit:.1f} × {duration(limit)}",
         f"{difference:.0e}" + ("" if agrees else " (too large)"),
     ]
     print(f"| {' | '.join(cells)} |", flush=True)
@@ -99,8 +85,8 @@ def main(methods: list[str]) -> int:
     if unknown := set(methods) - {row.method for row in ROWS}:
         sys.exit(f"No row for {', '.join(sorted(unknown))}.\n{__doc__}")
     x = var3()
-    print(f"VAR(3), K {x.shape[1]}, T {len(x):,}, max_lag {MAX_LAG}, one thread, warm medians.\n")
-    print("| Method | Peer | Peer's time | Ours | Ratio | Floor, aim | Ours ÷ cross-products | Largest difference |")
+    print(f"VAR(3), K {x.shape[1]}, T {len(x):,}, max_lag {MAX_LAG}, one thread, medians of warm CPU time.\n")
+    print("| Method | Peer | Peer's time | Ours | Ratio | Floor, aim | Ours, in cross-products | Largest difference |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     passed = [measure(row, x) for row in ROWS if row.method in methods or not methods]
     return 0 if all(passed) else 1

@@ -8,6 +8,7 @@ from classical.cases import DISCOVERY, PENALISED, SHARED, fit, peers, var
 from numpy.testing import assert_allclose
 from scipy import linalg, stats
 
+from controlarm import simulate
 from controlarm.core.errors import InputError
 from controlarm.core.series import Series
 
@@ -91,6 +92,13 @@ def test_near_dependence_is_accurate_or_named(name, noise, kind):
         assert_matches_reference(name, x, scores)
 
 
+@pytest.mark.parametrize("name", REFERENCES)
+@pytest.mark.parametrize("system", ["lorenz63", "lorenz96"])
+def test_noiseless_chaos_matches_the_reference(name, system):
+    x = simulate(system, seed=0).x[:400, :5]
+    assert_matches_reference(name, x, fit(name, x))
+
+
 @each_method
 @pytest.mark.parametrize("noise", [0, 1e-12, 1e-7, 1e-4])
 def test_multiples_are_named_and_the_other_edges_stand(name, noise):
@@ -130,6 +138,11 @@ def test_a_constant_column_is_named_and_changes_nothing_else(name, value):
         assert_allclose(scores.pvalues[np.ix_(rest, rest)], without.pvalues, rtol=1e-7)
     if scores.forecaster is not None:
         assert (scores.forecaster(x)[:, 2] == value).all()
+
+
+@each_method
+def test_one_variable_that_its_past_determines(name):
+    assert fit(name, np.arange(100.0)[:, None]).merged.shape == (1, 1)
 
 
 @each_method

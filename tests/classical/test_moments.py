@@ -39,6 +39,17 @@ def test_moments_of_any_rows(variables, depth, length, kept):
     assert_matches_the_lagged_matrix(var(variables, length), rows.where(wanted), depth)
 
 
+def test_a_mask_that_holds_nearly_all_the_variance_costs_no_digits():
+    x = var(3, 300)
+    intervened = np.zeros(x.shape, dtype=bool)
+    intervened[250:, 0] = True
+    x[250:, 0] *= 1e8
+    lagged = Lagged(Series.of(x, None, intervened), 1)
+    cov, windows = lagged.outcome_moments(lagged.groups[0], 1).cov, np.hstack([x[1:250], x[:249]])
+    spread = np.sqrt(cov.diagonal())
+    assert_allclose(cov / np.outer(spread, spread), np.corrcoef(windows.T), atol=1e-12)
+
+
 def test_a_huge_last_value_costs_the_lags_no_digits():
     x = var(3, 300)
     x[-1, 0] = 1e9

@@ -29,7 +29,8 @@ def test_a_planted_edge_is_found_one_way_at_its_lag(name, lag):
     for t in range(3, len(x)):
         x[t] += 0.3 * x[t - 1]
         x[t, 0] += 0.6 * x[t - lag, 2]
-    values = fit(name, x, 3).values * (1 - np.eye(4)).reshape(4, 4, *[1] * (fit(name, x, 3).values.ndim - 2))
+    values = fit(name, x, 3).values
+    values[np.diag_indices(4)] = 0
     if name == "ols-lag1" and lag > 1:
         assert values[2, 0] < 0.2
         return
@@ -42,6 +43,15 @@ def test_splines_find_an_edge_that_linear_tests_cannot():
     x[2:, 1] += 1.5 * np.exp(-(x[:-2, 3] ** 2) / 2)
     assert fit("spline-granger", x, 3).values[3, 1] > 8
     assert fit("granger", x, 3).values[3, 1] < 3
+
+
+@pytest.mark.parametrize(("variables", "rows", "terms"), [(10, 500, 4), (30, 300, 2), (30, 2000, 5)])
+def test_splines_take_the_terms_that_the_rows_afford(variables, rows, terms):
+    x = np.random.default_rng(0).normal(size=(rows, variables))
+    x[2:, 1] += x[:-2, 3] ** 2
+    scores = fit("spline-granger", x, 3)
+    assert scores.values.argmax() == 3 * variables + 1
+    assert scores.notes == (f"Spline terms for each lag of each variable: {terms}.",)
 
 
 @pytest.mark.parametrize("name", ["ols", "granger", "spline-granger", "pcmci"])

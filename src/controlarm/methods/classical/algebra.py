@@ -45,7 +45,7 @@ def invert(cov: Floats) -> Inverse:
     constants = np.flatnonzero(~varies)
     filled[constants, constants] = 1.0
     factor, failed = lapack.dpotrf(filled.T, lower=True, overwrite_a=True)
-    if not failed:
+    if len(cov) and not failed:
         root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
         root[constants, constants] = 0.0
         diagonal = np.einsum("ij,ij->j", root, root)

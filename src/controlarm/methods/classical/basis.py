@@ -11,15 +11,15 @@ from controlarm.core.kernels import kernel
 
 
 @kernel(fastmath={"contract"})
-def subtract_rows(rows: Floats, weights: Floats, size: int, width: int, out: Floats) -> None:
-    """`out -= weights @ rows`, on the first `size` rows and `width` columns. Four rows a pass spare writes."""
-    for k in range(0, size - 3, 4):
+def _subtract_rows(rows: Floats, weights: Floats, size: int, width: int, out: Floats) -> None:
+    """`out -= weights @ rows[:size]`. Row `k` is 0 from column `width` on, or from `k + 1` on if `width` is 0."""
+    for k in range(0, size - 3, 4):  # Four rows a pass spare three writes.
         a, b, c, d = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
-        for i in range(width):
+        for i in range(width or k + 4):
             out[i] -= a * rows[k, i] + b * rows[k + 1, i] + c * rows[k + 2, i] + d * rows[k + 3, i]
     for k in range(size - size % 4, size):
         a = weights[k]
-        for i in range(width):
+        for i in range(width or k + 1):
             out[i] -= a * rows[k, i]
 
 
@@ -38,8 +38,8 @@ def extend(loads: Floats, mix: Floats, size: int, width: int, column: int, floor
     for k in range(size):
         mix[size, k] = mix[k, size] = 0.0
     mix[size, size] = 1.0
-    subtract_rows(loads, weights, size, width, loads[size])
-    subtract_rows(mix, weights, size, size, mix[size])
+    _subtract_rows(loads, weights, size, width, loads[size])
+    _subtract_rows(mix, weights, size, np.int64(0), mix[size])
     scale = 1.0 / np.sqrt(left)
     for i in range(width):
         loads[size, i] *= scale

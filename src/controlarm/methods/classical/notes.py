@@ -48,7 +48,7 @@ class Notes:
             (
                 set() if self._tangled <= multiples else self._tangled,
                 "Linearly dependent, or nearly so, at some lags (copies, sums or a series without noise): {}. "
-                "Their scores are unreliable.",
+                "Their edges are hard to tell apart, and their scores have fewer correct digits.",
             ),
         )
         return tuple(sentence.format(self._names(variables)) for variables, sentence in found if variables)
