@@ -100,13 +100,13 @@ def test_what_runs_is_what_was_read_despite_stale_imports_and_later_edits(projec
 
 def test_an_imported_function_runs_as_it_is_in_memory(project):
     module = imported(project)
-    codes = {resolve(module.f).code}
+    original = resolve(module.f)
     sys.modules["second"].N = 3
-    codes.add(resolve(module.f).code)
+    changed = resolve(module.f)
     edit(project / "first.py", "* second", "/ second")
-    method = resolve(module.f)
-    assert scale_of(method) == [3]
-    assert len(codes | {method.code}) == 3
+    edited = resolve(module.f)
+    assert scale_of(original, changed, edited) == pytest.approx([1, 3, 3])
+    assert len({original.code, changed.code, edited.code}) == 3
 
 
 @pytest.mark.parametrize(

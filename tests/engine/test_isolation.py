@@ -126,7 +126,7 @@ def test_a_leaking_worker_is_replaced(monkeypatch):
 
 def test_a_method_that_cannot_be_sent_is_refused():
     lock = threading.Lock()
-    with pytest.raises(InputError, match="can't be sent to a worker process.*lock"):
+    with pytest.raises(InputError, match=r"can't be sent to a worker process.*lock"):
         execute(plan(lambda x, max_lag: lock))
 
 

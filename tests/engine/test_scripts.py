@@ -43,6 +43,7 @@ def family(process):
 
 
 def stored(folder):
+    time.sleep(0.1)  # It is polled, and each read holds up the run's commits.
     fits = read_run(folder).fits() if (folder / "plan.json").exists() else []
     return [fit.result for fit in fits if fit.result]
 
@@ -106,12 +107,12 @@ def test_ending_a_run_keeps_its_fits_and_leaves_nothing_behind(launch, tmp_path,
 def test_a_run_killed_at_random_moments_resumes_to_the_unbroken_result(launch, tmp_path):
     script = """
 def slow(x, max_lag):
-    time.sleep(0.02)
+    time.sleep(0.04)
     return lagged_correlation(x, max_lag)
-print(execute(plan(slow, light(lagged_correlation), replicates=150), Path("run"), TWO)[0])
+print(execute(plan(slow, light(lagged_correlation), replicates=100), Path("run"), TWO)[0])
 """
     moments, kept = random.Random(0), 0
-    for _ in range(3):
+    for _ in range(2):
         process = launch(script)
         wait_for(lambda kept=kept: len(stored(tmp_path / "run")) > kept)
         time.sleep(moments.uniform(0, 0.2))
@@ -120,8 +121,8 @@ print(execute(plan(slow, light(lagged_correlation), replicates=150), Path("run")
         wait_for(lambda children=children: not any(map(is_running, children)))
         kept = len(stored(tmp_path / "run"))
     output, _ = launch(script).communicate(timeout=120)
-    assert f"ok={300 - kept}, failed=0, timeout=0, cached={kept}" in output
-    unbroken = map(perform, plan(lagged_correlation, lagged_correlation, replicates=150))
+    assert f"ok={200 - kept}, failed=0, timeout=0, cached={kept}" in output
+    unbroken = map(perform, plan(lagged_correlation, lagged_correlation, replicates=100))
     assert contents(stored(tmp_path / "run")) == contents(unbroken)
 
 

@@ -124,7 +124,7 @@ def test_a_commit_cut_short_is_undone_for_a_reader_that_writes_nothing(folder, t
 def run_sql(statement):
     def change(path):
         with closing(sqlite3.connect(path)) as db:
-            db.execute(statement)
+            db.executescript(statement)
 
     return change
 
@@ -147,6 +147,13 @@ def test_a_store_that_cannot_be_used_is_refused_and_left_alone(folder, spoil, me
     with pytest.raises(InputError, match=message):
         read_run(folder).fits()
     assert files(folder) == before
+
+
+@pytest.mark.parametrize("change", ["results SET metrics = '{}'", "samples SET edges = zeroblob(16)"])
+def test_damage_inside_a_row_is_noticed(folder, change):
+    run_sql(f"UPDATE {change}")(folder / "run.sqlite")
+    with pytest.raises(InputError, match="is damaged"):
+        execute(plan(CONTROL), folder)
 
 
 def test_a_path_that_is_no_run_folder_is_refused(folder, tmp_path):

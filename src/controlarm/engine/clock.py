@@ -7,14 +7,17 @@ import os
 import struct
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 # Imports and compilation are free for this long at a stretch, so that a hang inside one still ends.
 _LONGEST_PAUSE = 600.0
 _SECONDS = struct.Struct("d")
+
+T = TypeVar("T")
 
 
 class Deadline:
@@ -52,21 +55,20 @@ class Clock:
             yield
             return
         real_import = builtins.__import__
-
-        def untimed_import(*args: Any, **kwargs: Any) -> Any:
-            self.pause()
-            try:
-                return real_import(*args, **kwargs)
-            finally:
-                self.resume()
-
-        builtins.__import__ = untimed_import
+        builtins.__import__ = partial(self.untimed, real_import)
         self._set(time.monotonic() + seconds)
         try:
             yield
         finally:
             self._set(math.inf)
             builtins.__import__ = real_import
+
+    def untimed(self, action: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+        self.pause()
+        try:
+            return action(*args, **kwargs)
+        finally:
+            self.resume()
 
     def pause(self) -> None:
         if _caller() == self._owner:

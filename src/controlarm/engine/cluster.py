@@ -1,6 +1,5 @@
 """Tasks on Dask distributed: the client's side."""
 
-import logging
 import pickle
 import threading
 import time
@@ -21,7 +20,6 @@ from controlarm.fits import Result
 
 _CONNECTING = 4.0  # seconds
 _LEAVING = 1.5
-log = logging.getLogger("controlarm")
 
 
 class ClusterBackend:
@@ -53,11 +51,12 @@ class ClusterBackend:
         remote.add_done_callback(lambda _: self._fetch(remote, task, future))
         return future
 
-    def watch(self) -> None:
+    def notice(self) -> str | None:
         self.width()
-        if not self._threads and not self._said_waiting:
-            log.warning("The Dask scheduler has no workers. Waiting for one: start it with `dask worker ADDRESS`.")
-        self._said_waiting = not self._threads
+        said, self._said_waiting = self._said_waiting, not self._threads
+        if self._threads or said:
+            return None
+        return "The Dask scheduler has no workers. Waiting for one: start it with `dask worker ADDRESS`."
 
     def close(self) -> None:
         leaving = threading.Thread(target=self._leave, daemon=True)  # A lost scheduler must not hold up Ctrl-C.

@@ -16,39 +16,45 @@ class CompiledElsewhere(BaseException):
 
 def share_kernels(scratch: Path, notice: Path, clock: Clock, *, may_restart: bool) -> None:
     """Set this worker up. Only our own methods `may_restart`: a user's could catch the exception that does it."""
-    event.register("numba:compiler_lock", _OffTheClock(clock))
+    turn = FileLock(scratch / "compiling")
+    event.register("numba:compiler_lock", _InNumba(clock, turn))
     if may_restart:
-        event.register("numba:compile", _OneCompiler(FileLock(scratch / "compiling")))
+        event.register("numba:compile", _CacheMiss(turn))
     handler = logging.FileHandler(notice, encoding="utf-8", delay=True)
     handler.addFilter(lambda record: record.module == "kernels")
     logging.getLogger("controlarm").addHandler(handler)
 
 
-class _OffTheClock(event.Listener):
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
+class _InNumba(event.Listener):
+    """Spans all of Numba's work on a function, from the look in the cache to the save there. The spans nest."""
+
+    def __init__(self, clock: Clock, turn: FileLock) -> None:
+        self._clock, self._turn, self._depth = clock, turn, 0
 
     def on_start(self, event: Any) -> None:
+        self._depth += 1
         self._clock.pause()
 
     def on_end(self, event: Any) -> None:
+        self._depth -= 1
         self._clock.resume()
+        if not self._depth and self._turn.is_locked:
+            self._turn.release()
 
 
-class _OneCompiler(event.Listener):
-    """Numba raises this event after it has missed the cache, so waiting for the lock is not enough."""
+class _CacheMiss(event.Listener):
+    """By this event Numba is set on compiling, so a worker that has waited its turn must start again."""
 
-    def __init__(self, lock: FileLock) -> None:
-        self._lock = lock
+    def __init__(self, turn: FileLock) -> None:
+        self._turn = turn
 
     def on_start(self, event: Any) -> None:
-        if self._lock.is_locked or event.data["dispatcher"].stats.cache_path:
+        if event.data["dispatcher"].stats.cache_path and not self._turn.is_locked:
             try:
-                self._lock.acquire(timeout=0)
+                self._turn.acquire(timeout=0)
             except Timeout:
-                with self._lock:
+                with self._turn:
                     raise CompiledElsewhere from None
 
     def on_end(self, event: Any) -> None:
-        if self._lock.is_locked:
-            self._lock.release()
+        pass

@@ -3,7 +3,7 @@
 import queue
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _QUEUED = 8  # tasks a worker, so that none idles during a commit
 
 
 @dataclass(frozen=True)
-class Dispatch:
+class RunState:
     """What lasts from one call of `execute` to the next."""
 
     store: Store
@@ -38,7 +38,7 @@ class Dispatcher:
     """One call of `execute`. It reads only a few tasks ahead, so memory doesn't grow with the plan."""
 
     def __init__(
-        self, run: Dispatch, backend: Callable[[], Backend], timeout: float | None, progress: Progress
+        self, run: RunState, backend: Callable[[], Backend], timeout: float | None, progress: Progress
     ) -> None:
         self._store, self._keys, self._packer, self._first_fits = run.store, run.keys, run.packer, run.first_fits
         self._backend, self._timeout, self._progress = backend, timeout, progress
@@ -49,6 +49,9 @@ class Dispatcher:
         self._ticked = time.monotonic()
 
     def execute(self, fits: Iterable[Fit]) -> Tally:
+        if self._progress.visible and isinstance(fits, Collection):
+            keys = set(map(self._keys.fit, fits))
+            self._progress.expect(sum(not (self._store.counted(key) or self._store.succeeded(key)) for key in keys))
         self._run(fits, hold=True)
         self._run(self._first_fits.release(), hold=False)
         counts: dict[str, Any] = dict(self._counts)
@@ -130,8 +133,7 @@ class Dispatcher:
 
     def _finish(self, future: Future[Outcome]) -> None:
         outcome, fits = future.result(), self._tasks[future]
-        sample = self._keys.sample(next(iter(fits.values())).source.key)
-        self._store.add(sample, outcome, list(fits))
+        self._store.add(list(fits), outcome)
         del self._tasks[future]
         for (key, fit), result in zip(fits.items(), outcome.results, strict=True):
             self._running.discard(key)
@@ -149,7 +151,7 @@ class Dispatcher:
             self._store.commit()
             self._progress.show()
             if self._tasks:
-                self._backend().watch()
+                self._progress.say(self._backend().notice())
             self._ticked = time.monotonic()
 
 

@@ -32,10 +32,8 @@ class Keys:
         self.version = lru_cache(1024)(self._version)
 
     def fit(self, fit: Fit) -> str:
-        return digest(self.sample(fit.source.key), fit.max_lag, fit.seed, self.version(fit.method))
-
-    def sample(self, source_key: str) -> str:
-        return digest(build(), source_key)
+        parts = build(), self.version(fit.method), fit.max_lag, fit.seed, fit.source.key
+        return hashlib.sha256(" ".join(map(str, parts)).encode(errors="backslashreplace")).hexdigest()[:32]
 
     def _version(self, method: Method) -> str:
         """The method's code and parameters."""

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from distributed import Reschedule, WorkerPlugin, get_worker
@@ -16,6 +17,7 @@ from controlarm.engine.pool import Workers
 from controlarm.engine.tasks import Outcome, Parcel
 
 _IDLE = 60.0  # seconds after which processes end, in case the client died without a word
+_ENDED_FROM_OUTSIDE = (-9, -15)
 
 
 class Delivery(WorkerPlugin):
@@ -82,7 +84,10 @@ def run_on_node(name: str, key: str, pickled: bytes) -> Outcome:
     node.wanted.add(key)
     try:
         with node.workers() as workers:
-            return workers.run(task, parcels, abandoned=lambda: key not in node.wanted)
+            attempt = partial(workers.run, task, parcels, abandoned=lambda: key not in node.wanted)
+            outcome = attempt()
+            # A batch system signals every process of a job. That is no fault of the method's, unless it comes again.
+            return attempt() if outcome.exit_code in _ENDED_FROM_OUTSIDE else outcome
     except CancelledError:  # If this worker is shutting down, another is to take the task.
         raise Reschedule from None
     finally:

@@ -73,7 +73,9 @@ def _pack(method: Method) -> Parcel:
             f"{method.name} can't be sent to a worker process: {error}. "
             'Create that object inside the function, or give the method as "file.py:function".'
         ) from None
-    home = digest({name: (module.path, module.text.decode("latin-1")) for name, module in found.modules.items()})
+    # Methods share a process only if they agree on their modules, and on what is set in them.
+    texts = {name: (module.path, module.text.decode("latin-1")) for name, module in found.modules.items()}
+    home = digest(texts, pickler.dumps([setting for setting in settings if setting[0] != "__main__"]).hex())
     return Parcel(pickled, found.modules, home)
 
 

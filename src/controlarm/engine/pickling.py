@@ -6,8 +6,8 @@ import marshal
 import sys
 from collections.abc import Callable, Container
 from contextlib import suppress
-from functools import reduce
 from importlib import import_module
+from operator import attrgetter
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -72,4 +72,4 @@ class _Hooked(cloudpickle.Pickler):
 
 
 def _look_up(module: str, attribute: str) -> Any:
-    return reduce(getattr, attribute.split("."), import_module(module))
+    return attrgetter(attribute)(import_module(module))

@@ -1,12 +1,12 @@
 """The worker processes of one machine."""
 
-import logging
 import shutil
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,17 +15,16 @@ from loky import cpu_count
 from controlarm.engine import guard, worker
 from controlarm.engine.parcels import BUILT_IN
 from controlarm.engine.process import WorkerProcess
+from controlarm.engine.schema import cannot_write
 from controlarm.engine.tasks import Outcome, Parcel, Task
-from controlarm.fits import Result
-
-log = logging.getLogger("controlarm")
 
 
 class Workers:
     """Runs a task for each thread that calls. Users' code never shares a process with the built-in methods."""
 
     def __init__(self) -> None:
-        self.scratch = Path(tempfile.mkdtemp(prefix="controlarm-"))
+        with _in_temporary_folder():
+            self.scratch = Path(tempfile.mkdtemp(prefix="controlarm-"))
         self._guard = guard.start(self.scratch)
         self._idle: dict[str, list[WorkerProcess]] = defaultdict(list)
         self._busy = 0
@@ -39,18 +38,16 @@ class Workers:
                 raise CancelledError
             self._busy += 1
         try:
-            ended = self._run_at(home, task, parcels, lambda: self._closed or abandoned())
+            outcome = self._run_at(home, task, parcels, lambda: self._closed or abandoned())
         finally:
             with self._changed:
                 self._busy -= 1
                 self._changed.notify_all()
-        if isinstance(ended, Outcome):
-            return ended
-        if len(task.fits) == 1:
-            return Outcome([ended])
+        if outcome.exit_code is None or len(task.fits) == 1:
+            return outcome
         # Any of the fits may have ended the process; one by one, it costs only that fit.
         alone = [self.run(replace(task, fits=(fit,)), parcels, abandoned) for fit in task.fits]
-        return Outcome([each.results[0] for each in alone], next(filter(None, (o.data_hash for o in alone)), None))
+        return Outcome([each.results[0] for each in alone], next(filter(None, (each.sample for each in alone)), None))
 
     def close(self) -> None:
         with self._changed:
@@ -63,12 +60,10 @@ class Workers:
         self._guard.kill()
         self._guard.communicate()
 
-    def _run_at(
-        self, home: str, task: Task, parcels: Mapping[str, Parcel], cancelled: Callable[[], bool]
-    ) -> Outcome | Result:
+    def _run_at(self, home: str, task: Task, parcels: Mapping[str, Parcel], cancelled: Callable[[], bool]) -> Outcome:
         process = self._take(home)
         try:
-            ended = process.run(task, parcels, cancelled)
+            outcome = process.run(task, parcels, cancelled)
         except BaseException:
             process.close()
             raise
@@ -77,14 +72,15 @@ class Workers:
                 self._idle[home].append(process)
         else:
             process.close()
-        return ended
+        return outcome
 
     def _take(self, home: str) -> WorkerProcess:
         while True:
             with self._changed:
                 process = self._idle[home].pop() if self._idle[home] else None
             if process is None:
-                return WorkerProcess(self.scratch, built_in=home == BUILT_IN)
+                with _in_temporary_folder():
+                    return WorkerProcess(self.scratch, built_in=home == BUILT_IN)
             if process.fit_for_more():
                 return process
             process.close()
@@ -103,11 +99,20 @@ class LocalBackend:
     def submit(self, task: Task, parcels: Mapping[str, Parcel]) -> Future[Outcome]:
         return self._threads.submit(self._workers.run, task, parcels)
 
-    def watch(self) -> None:
+    def notice(self) -> str | None:
         if self._notice and self._notice.exists() and (text := self._notice.read_text(encoding="utf-8")):
-            log.warning(text.splitlines()[0])
             self._notice = None
+            return text.splitlines()[0]
+        return None
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._workers.close()
+
+
+@contextmanager
+def _in_temporary_folder() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise cannot_write("the workers' temporary files", error) from None

@@ -1,6 +1,7 @@
 """One worker process, seen from outside: a loky pool of one, so that killing it costs no other task."""
 
 import os
+import pickle
 import re
 import shutil
 import signal
@@ -11,6 +12,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from dataclasses import replace
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +29,7 @@ _POLL = 0.05
 _TAIL = 4_000
 _LARGEST_OUTPUT = 1 << 20
 _LARGEST_LEAK = 1 << 30
-# The part of a crash's stack dump that is below the method, and the dump's list of extension modules.
+# The rest of a stack dump, from where we called the method.
 _OUR_FRAMES = re.compile(r'  File "[^"]*controlarm.methods.method\.py", line \d+ in run\n.*', re.DOTALL)
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
 _ENVIRONMENT = {f"{name}_NUM_THREADS": "1" for name in _THREAD_POOLS} | {
@@ -42,7 +44,13 @@ _ENVIRONMENT = {f"{name}_NUM_THREADS": "1" for name in _THREAD_POOLS} | {
 class _Context(LokyContext):
     """Remembers the process that the pool starts, for its id and exit code."""
 
+    process: Any = None
+
     def Process(self, **options: Any) -> Any:
+        if sys.platform != "win32":
+            # The process inherits this thread's mask, and so prints no traceback at a Ctrl-C during its start-up.
+            resource_tracker.ensure_running()  # Starting it later would clear the mask.
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         self.process = LokyContext.Process(**options)
         return self.process
 
@@ -66,29 +74,16 @@ class WorkerProcess:
         self._measured = 0.0
         self._stopped = False
 
-    def run(self, task: Task, parcels: Mapping[str, Parcel], cancelled: Callable[[], bool]) -> Outcome | Result:
-        """The task's outcome, or the failure that ended the process."""
+    def run(self, task: Task, parcels: Mapping[str, Parcel], cancelled: Callable[[], bool]) -> Outcome:
         unsent = {key: parcel for key, parcel in parcels.items() if key not in self._sent}
         if unsent:
             self._sent.update(unsent)
             self._memory = None  # A new method may bring large imports, which are no leak.
-        start = time.perf_counter()
-        try:
-            outcome = self._wait(self._pool.submit(worker.run, task, unsent), cancelled)
-        except BrokenProcessPool:
-            outcome = None
-        if outcome is not None:
-            return replace(outcome, results=[self._with_output(result) for result in outcome.results])
-        overdue = self._context.process.is_alive() and self._deadline.passed()
-        seconds = time.perf_counter() - start
-        if overdue:
-            self._ask_for_stack()
-        self._kill()
-        if overdue:
-            result = Result("timeout", seconds, cause=f"timed out after {task.timeout:g} s")
-        else:
-            result = Result("failed", seconds, cause=_exit_cause(self._context.process.exitcode))
-        return self._with_output(result)
+        start, outcome = time.perf_counter(), None
+        with suppress(BrokenProcessPool):
+            outcome = self._wait(self._pool.submit(worker.run, pickle.dumps((task, unsent))), cancelled)
+        outcome = outcome or self._cut_short(task, time.perf_counter() - start)
+        return replace(outcome, results=[self._with_output(result) for result in outcome.results])
 
     def fit_for_more(self) -> bool:
         """Whether the process is alive, and has not leaked much since it settled in."""
@@ -108,10 +103,10 @@ class WorkerProcess:
         self._deadline.close()
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _wait(self, future: Future[Outcome], cancelled: Callable[[], bool]) -> Outcome | None:
+    def _wait(self, future: Future[bytes], cancelled: Callable[[], bool]) -> Outcome | None:
         while not cancelled():
             with suppress(TimeoutError):
-                return future.result(_POLL)
+                return pickle.loads(future.result(_POLL))
             # loky misses a death while a fork of the method's holds the worker's pipe open.
             if self._deadline.passed() or not self._context.process.is_alive():
                 return None
@@ -119,17 +114,24 @@ class WorkerProcess:
                 self._output.write_bytes(self._tail())
         raise CancelledError
 
-    def _ask_for_stack(self) -> None:
-        if sys.platform != "win32":
-            with suppress(ProcessLookupError):
-                os.kill(self._context.process.pid, signal.SIGUSR1)
-            time.sleep(2 * _POLL)
+    def _cut_short(self, task: Task, seconds: float) -> Outcome:
+        process = self._context.process
+        if process.is_alive() and self._deadline.passed():
+            if sys.platform != "win32":
+                with suppress(ProcessLookupError):
+                    os.kill(process.pid, signal.SIGUSR1)
+                time.sleep(2 * _POLL)  # For it to print its stack.
+            self._kill()
+            return Outcome([Result("timeout", seconds, cause=f"timed out after {task.timeout:g} s")])
+        self._kill()
+        code = process.exitcode or 0
+        return Outcome([Result("failed", seconds, cause=_exit_cause(code))] * len(task.fits), exit_code=code)
 
     def _kill(self) -> None:
         if self._stopped:
             return
         self._stopped = True
-        pid = getattr(self._context, "process", None) and self._context.process.pid
+        pid = self._context.process and self._context.process.pid
         family = guard.descendants(pid) if pid else []
         self._pool.shutdown(kill_workers=True)
         if pid:
@@ -149,8 +151,8 @@ class WorkerProcess:
         return replace(result, traceback=f"{result.traceback}\nLast output:\n{printed}\n".lstrip())
 
 
-def _exit_cause(code: int | None) -> str:
-    if code is None or code >= 0:
+def _exit_cause(code: int) -> str:
+    if code >= 0:
         return f"the process exited with code {code}"
     name = {member.value: member.name for member in signal.Signals}.get(-code, f"signal {-code}")
     if name == "SIGKILL":

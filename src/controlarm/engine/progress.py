@@ -1,5 +1,6 @@
 """A run's progress on standard error: a bar on a terminal or in a notebook, and a line now and then elsewhere."""
 
+import logging
 import time
 from datetime import timedelta
 from types import TracebackType
@@ -12,12 +13,16 @@ if TYPE_CHECKING:
     from rich.progress import Progress as Bar
 
 _FIRST_LINE, _LONGEST_SILENCE = 5.0, 300.0
+log = logging.getLogger("controlarm")
 
 
 class Progress:
+    """Counts the fits that need work. Of a stream's `total`, those that don't drop out as they are met."""
+
     def __init__(self, total: int | None, *, visible: bool) -> None:
-        self._total = total
-        self._ran = self._skipped = self._failed = 0
+        self.visible = visible
+        self._total, self._exact = total, False
+        self._ran = self._failed = 0
         self._start = time.monotonic()
         self._next_line = _FIRST_LINE
         self._console: Console | None = None
@@ -36,15 +41,26 @@ class Progress:
         self._ran += 1
         self._failed += status != "ok"
 
+    def expect(self, fits: int) -> None:
+        """The exact number of fits that need work."""
+        self._total, self._exact = fits, True
+
     def skip(self) -> None:
         """A fit that needed no work, and so says nothing about the time left."""
-        self._skipped += 1
+        if self._total and not self._exact:
+            self._total -= 1
+
+    def say(self, notice: str | None) -> None:
+        if notice:
+            if self._bar:
+                self._bar.stop()  # `show` brings it back, below the notice.
+            log.warning(notice)
 
     def show(self) -> None:
         elapsed = time.monotonic() - self._start
         if self._bar:
-            done = self._ran + self._skipped
-            self._bar.update(self._bar.task_ids[0], completed=done, description=self._text(elapsed))
+            text = self._text(elapsed)
+            self._bar.update(self._bar.task_ids[0], total=self._total, completed=self._ran, description=text)
             self._bar.start()
             self._bar.refresh()
         elif self._console and elapsed >= self._next_line:
@@ -52,12 +68,11 @@ class Progress:
             self._next_line = elapsed + min(elapsed, _LONGEST_SILENCE)
 
     def _text(self, elapsed: float) -> str:
-        done = self._ran + self._skipped
-        parts = [f"{done:,} of {self._total:,} fits" if self._total else f"{done:,} fits"]
+        parts = [f"{self._ran:,} of {self._total:,} fits" if self._total else f"{self._ran:,} fits"]
         if self._failed:
             parts.append(f"{self._failed:,} failed")
         if self._total and self._ran:
-            left = max(self._total - done, 0) * elapsed / self._ran
+            left = max(self._total - self._ran, 0) * elapsed / self._ran
             parts.append(f"about {timedelta(seconds=round(left))} left")
         return ", ".join(parts)
 

@@ -2,7 +2,7 @@
 
 import platform
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 
 from controlarm.core.errors import require_extra
 from controlarm.engine import schema
-from controlarm.engine.dispatch import Dispatch, Dispatcher
+from controlarm.engine.dispatch import Dispatcher, RunState
 from controlarm.engine.execution import Execution, Tally
 from controlarm.engine.first_fits import FirstFits
 from controlarm.engine.folder import locked, strict_json, write_whole
@@ -60,14 +60,15 @@ class Run:
     def __init__(self, folder: Path | None, store: Store) -> None:
         self.folder = folder
         self._store, self._keys = store, Keys()
-        self._dispatch = Dispatch(store, self._keys, Packer(), FirstFits())
+        self._state = RunState(store, self._keys, Packer(), FirstFits())
         self._backend: tuple[object, Backend] | None = None
 
     def record_plan(self, plan: Mapping[str, Any], *, seeds: str, candidate: Method | None = None) -> None:
         """Fix the plan, before the first fit. `seeds` names the data that this version of `candidate` is tried on."""
+        version = self._keys.version(candidate) if candidate else None
         versions = _versions() | dict(getattr(candidate, "packages", {}))
         with schema.explained(self._store.path):
-            self._store.record_plan(strict_json(plan), versions, seeds, candidate and self._keys.version(candidate))
+            self._store.record_plan(strict_json(plan), versions, seeds, version)
         self.write("plan.json", strict_json({"format": schema.FORMAT, **plan, "versions": versions}))
 
     def versions_tried(self, seeds: str) -> int:
@@ -77,10 +78,8 @@ class Run:
 
     def execute(self, fits: Iterable[Fit], execution: Execution, total: int | None = None) -> Tally:
         """Run those of `fits` that have no result yet. A fit that an earlier call counted isn't counted again."""
-        if total is None and isinstance(fits, Sized):
-            total = len(fits)
         with schema.explained(self._store.path), Progress(total, visible=execution.progress) as progress:
-            dispatcher = Dispatcher(self._dispatch, lambda: self._backend_for(execution), execution.timeout, progress)
+            dispatcher = Dispatcher(self._state, lambda: self._backend_for(execution), execution.timeout, progress)
             try:
                 tally = dispatcher.execute(fits)
             except BaseException as error:
@@ -91,8 +90,7 @@ class Run:
                     raise Interrupted(self.folder) from None
                 raise
             self._store.commit()
-        if self._backend:
-            self._backend[1].watch()
+            progress.say(self._backend and self._backend[1].notice())
         if tally.stopped:
             self.close()
         return tally

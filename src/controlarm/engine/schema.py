@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -12,6 +13,7 @@ import numpy as np
 
 from controlarm.core.errors import InputError
 from controlarm.core.truth import Truth
+from controlarm.engine.tasks import SampleRecord
 from controlarm.fits import Result
 
 FORMAT = 1
@@ -31,11 +33,11 @@ CREATE TABLE fits (
     PRIMARY KEY (plan, stage, scenario, arm, replicate, role)
 ) WITHOUT ROWID;
 CREATE TABLE samples (
-    key TEXT PRIMARY KEY, hash TEXT NOT NULL, variables INTEGER NOT NULL,
-    edges BLOB NOT NULL, by_lag BLOB, excluded BLOB, redraws INTEGER NOT NULL
+    key TEXT PRIMARY KEY, hash TEXT NOT NULL, redraws INTEGER NOT NULL, variables INTEGER NOT NULL,
+    edges BLOB NOT NULL, by_lag BLOB, excluded BLOB
 );
 CREATE TABLE results (
-    key TEXT PRIMARY KEY, sample TEXT NOT NULL, status TEXT NOT NULL, seconds REAL NOT NULL,
+    key TEXT PRIMARY KEY, sample TEXT, checksum INTEGER NOT NULL, status TEXT NOT NULL, seconds REAL NOT NULL,
     lags INTEGER, scores BLOB, metrics TEXT NOT NULL, flags TEXT NOT NULL, notes TEXT NOT NULL,
     cause TEXT NOT NULL, traceback TEXT NOT NULL
 );
@@ -46,9 +48,10 @@ COMMIT;
 
 # What `decode_result` takes, from `results` joined with `samples`.
 RESULT_COLUMNS = (
-    "status, seconds, lags, scores, metrics, flags, notes, cause, traceback, "
-    "redraws, variables, edges, by_lag, excluded"
+    "checksum, status, seconds, lags, scores, metrics, flags, notes, cause, traceback, "
+    "hash, redraws, variables, edges, by_lag, excluded"
 )
+Row = tuple[Any, ...]
 
 
 def is_empty(connection: sqlite3.Connection, path: Path) -> bool:
@@ -89,38 +92,47 @@ def explained(path: Path) -> Iterator[None]:
         raise damaged(path, error) from None
 
 
-def cannot_write(path: Path, detail: object) -> InputError:
+def cannot_write(path: Path | str, detail: object) -> InputError:
     return InputError(
         f"can't write {path}: {detail}. If the disk is full, free some space and run the same command again; "
         "the fits stored so far are kept."
     )
 
 
-def encode_sample(result: Result) -> tuple[Any, ...]:
-    assert result.truth is not None
-    masks = result.truth.edges, result.truth.by_lag, result.truth.excluded
+def encode_sample(sample: SampleRecord) -> Row:
+    """A row of `samples`. Its key is its content, so a result always stays with the very data that it came from."""
+    masks = sample.truth.edges, sample.truth.by_lag, sample.truth.excluded
     blobs = (None if mask is None else np.asarray(mask, bool).tobytes() for mask in masks)
-    return len(result.truth.edges), *blobs, int(result.redraws)
+    cells = sample.hash, int(sample.redraws), len(sample.truth.edges), *blobs
+    return f"{sample.hash}-{_checksum(cells):08x}", *cells
 
 
-def encode_result(result: Result) -> tuple[Any, ...]:
+def encode_result(result: Result, sample: Row | None) -> Row:
+    """A row of `results`, without its key."""
     values = result.values
     lags = values.shape[2] if values is not None and values.ndim == 3 else None
     scores = None if values is None else values.astype("<f8", copy=False).tobytes()
     texts = map(json.dumps, (result.metrics, result.flags, result.notes))
-    return result.status, result.seconds, lags, scores, *texts, result.cause, result.traceback
+    cells = result.status, result.seconds, lags, scores, *texts, result.cause, result.traceback
+    sample_key, *sample_cells = sample or (None,)
+    return sample_key, _checksum([*cells, *sample_cells]), *cells
 
 
 def decode_result(row: Sequence[Any], path: Path) -> Result:
-    status, seconds, lags, scores, metrics, flags, notes, cause, traceback, redraws, variables, *masks = row
+    checksum, *cells = row
+    if checksum != _checksum(cells):  # SQLite checks its own structure, but not what the rows hold.
+        raise damaged(path, "a result fails its checksum")
+    status, seconds, lags, scores, metrics, flags, notes, cause, traceback, _, redraws, variables, *masks = cells
     if status != "ok":
         return Result(status, seconds, cause=cause, traceback=traceback)
-    try:
-        values = np.frombuffer(scores, "<f8").reshape((variables, variables, lags) if lags else (variables, variables))
-        truth = _truth(variables, *masks)
-        return Result("ok", seconds, values, truth, json.loads(metrics), _texts(flags), _texts(notes), redraws)
-    except (TypeError, ValueError) as error:
-        raise damaged(path, error) from None
+    values = np.frombuffer(scores, "<f8").reshape((variables, variables, lags) if lags else (variables, variables))
+    truth = _truth(variables, *masks)
+    return Result("ok", seconds, values, truth, json.loads(metrics), _texts(flags), _texts(notes), redraws)
+
+
+def _checksum(cells: Sequence[Any]) -> int:
+    parts = (cell if isinstance(cell, bytes) else str(cell).encode() for cell in cells if cell is not None)
+    return zlib.crc32(b"\0".join(parts))
 
 
 @lru_cache(64)

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from controlarm.core.seeds import digest
 from controlarm.engine import schema
@@ -64,14 +63,13 @@ class Store:
             (*place, fit.method.name, int(fit.max_lag), str(fit.seed), key),
         )
 
-    def add(self, sample: str, outcome: Outcome, keys: list[str]) -> None:
-        ok = next((result for result in outcome.results if result.status == "ok"), None)
-        if ok is not None:
-            row: tuple[Any, ...] = sample, outcome.data_hash, *schema.encode_sample(ok)
-            self._db.execute("INSERT OR IGNORE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    def add(self, keys: list[str], outcome: Outcome) -> None:
+        sample = schema.encode_sample(outcome.sample) if outcome.sample else None
+        if sample:
+            self._db.execute("INSERT OR IGNORE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?)", sample)
         self._db.executemany(
-            "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [(key, sample, *schema.encode_result(each)) for key, each in zip(keys, outcome.results, strict=True)],
+            "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [(key, *schema.encode_result(result, sample)) for key, result in zip(keys, outcome.results, strict=True)],
         )
 
     def succeeded(self, key: str) -> bool:
@@ -88,7 +86,7 @@ class Store:
     @contextmanager
     def reading(self) -> Iterator[None]:
         """One transaction for many look-ups, which would each lock the file."""
-        self._db.execute("BEGIN")
+        self._db.execute("SAVEPOINT reading")
         try:
             yield
         finally:

@@ -17,7 +17,7 @@ from controlarm.fits import Result
 
 @dataclass(frozen=True)
 class StoredFit:
-    """A place in the plan. `result` is None if the fit never ran, and `data_hash` if none on its data succeeded."""
+    """A place in the plan. `result` is None if the fit never ran; `data_hash` is None also if its process died."""
 
     stage: str
     scenario: str
@@ -75,7 +75,7 @@ def read_run(folder: str | Path) -> StoredRun:
 
 def _stored_fit(row: Any, path: Path) -> StoredFit:
     stage, scenario, arm, replicate, role, method, max_lag, seed, data_hash, *result = row
-    decoded = schema.decode_result(result, path) if result[0] else None
+    decoded = schema.decode_result(result, path) if result[0] is not None else None
     return StoredFit(stage, scenario, arm, replicate, role, method, max_lag, int(seed), data_hash, decoded)
 
 

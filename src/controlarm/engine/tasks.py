@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol
 
+from controlarm.core.truth import Truth
 from controlarm.fits import Result
 from controlarm.methods.sources import ModuleText
 
@@ -30,9 +31,21 @@ class Task:
 
 
 @dataclass(frozen=True)
+class SampleRecord:
+    """What the store keeps of a data set."""
+
+    hash: str
+    truth: Truth
+    redraws: int
+
+
+@dataclass(frozen=True)
 class Outcome:
+    """A result for each fit of a task. `exit_code` is set if the process died under it."""
+
     results: list[Result]
-    data_hash: str | None = None
+    sample: SampleRecord | None = None
+    exit_code: int | None = None
 
 
 class Backend(Protocol):
@@ -43,8 +56,8 @@ class Backend(Protocol):
 
     def submit(self, task: Task, parcels: Mapping[str, Parcel]) -> Future[Outcome]: ...
 
-    def watch(self) -> None:
-        """Called often while tasks run, to pass on what the user should know."""
+    def notice(self) -> str | None:
+        """Asked often while tasks run: something new that the user should know."""
 
     def close(self) -> None:
         """End every task and worker now."""

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from controlarm.core.arrays import Floats
 from controlarm.core.errors import InputError
 from controlarm.core.scores import Forecaster
 from controlarm.core.seeds import digest
 from controlarm.core.truth import Sample
+from controlarm.engine.tasks import SampleRecord
 from controlarm.fits import Fit, Result
 from controlarm.methods.method import Method
 from controlarm.stats.metrics import all_tie, forecast_error, graph_metrics
@@ -39,9 +41,10 @@ class Loaded:
         return Lagged(self.sample.series, self.max_lag)
 
     @cached_property
-    def hash(self) -> str:
-        series = self.sample.series
-        return digest(series.x, series.episode, series.intervened, self.sample.holdout)
+    def record(self) -> SampleRecord:
+        sample, series = self.sample, self.sample.series
+        data_hash = digest(series.x, series.episode, series.intervened, sample.holdout)
+        return SampleRecord(data_hash, sample.truth, sample.redraws)
 
 
 def perform(fit: Fit, *, propagate: bool = False) -> Result:
@@ -89,7 +92,7 @@ def _encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _test_error(forecaster: Forecaster, holdout: np.ndarray, max_lag: int) -> float:
+def _test_error(forecaster: Forecaster, holdout: Floats, max_lag: int) -> float:
     predicted = np.asarray(forecaster(holdout.copy()), dtype=np.float64)
     if predicted.shape != holdout.shape:
         raise InputError(f"the forecaster returned shape {predicted.shape}; expected its input's, {holdout.shape}.")

@@ -43,15 +43,18 @@ def start(folder: Path, parent: int, built_in: bool) -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
     if sys.platform != "win32":
         faulthandler.register(signal.SIGUSR1, all_threads=False)  # Shows where a fit hangs.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Drops a Ctrl-C that came during start-up.
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
+        signal.signal(signal.SIGINT, handler)
     multiprocessing.set_start_method(None, force=True)  # A method's own pools start as they would in a script.
     sys.modules["__loky_main__"] = sys.modules["__main__"]
     sys.modules["__main__"] = ModuleType("__main__")  # For the functions of the user's script or notebook.
     _session = _Session(folder, built_in)
 
 
-def run(task: Task, parcels: Mapping[str, Parcel]) -> Outcome:
-    """Run the fits of `task`. `parcels` holds those of its methods that this worker hasn't been sent before."""
-    return _session.run(task, parcels)
+def run(request: bytes) -> bytes:
+    """From a task, with the parcels that are new here, to its outcome. Plain pickle is quicker than loky's own."""
+    return pickle.dumps(_session.run(*pickle.loads(request)))
 
 
 class _Session:
@@ -72,14 +75,15 @@ class _Session:
             loaded = self._with_kernels(lambda: self._load(task.source, task.max_lag))
         except Exception as error:
             return Outcome([failure(error, 0.0)] * len(task.fits))
-        return Outcome([self._fit(task, loaded, key, seed) for key, seed in task.fits], loaded.hash)
+        return Outcome([self._fit(task, loaded, key, seed) for key, seed in task.fits], loaded.record)
 
     def _fit(self, task: Task, loaded: Loaded, key: str, seed: int) -> Result:
         def attempt() -> Result:
-            if key not in self._methods:
-                self._methods[key] = unpack(self._parcels[key])
-            with _settings_restored() if task.isolated else nullcontext(), self._clock.limit(task.timeout):
-                return score(self._methods[key], loaded, seed)
+            with self._clock.limit(task.timeout):
+                if key not in self._methods:
+                    self._methods[key] = self._clock.untimed(unpack, self._parcels[key])
+                with _settings_restored() if task.isolated else nullcontext():
+                    return score(self._methods[key], loaded, seed)
 
         start = time.perf_counter()
         try:

@@ -94,7 +94,7 @@ def _edited(function: FunctionType, modules: Mapping[str, ModuleText]) -> bool:
 def _settings(walk: Walk, modules: Mapping[str, ModuleText], edited: frozenset[str]) -> Iterable[Setting]:
     namespaces = {id(namespace): namespace for namespace, _ in walk.globals}
     for place, name in dict.fromkeys((id(namespace), name) for namespace, name in walk.globals):
-        home, value = namespaces[place].get("__name__"), namespaces[place][name]
+        home, value = namespaces[place].get("__name__", ""), namespaces[place][name]
         defined_here = getattr(value, "__module__", None) == home and getattr(value, "__name__", None) == name
         if home == "__main__":
             if defined_here:  # So that the method's own process pool can find the function by its name.

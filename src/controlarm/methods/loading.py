@@ -5,7 +5,7 @@ import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import chdir, contextmanager, redirect_stdout, suppress
 from importlib import import_module, invalidate_caches
 from importlib.machinery import ModuleSpec, NamespaceLoader, SourceFileLoader
 from importlib.util import module_from_spec
@@ -26,7 +26,7 @@ def load(reference: str) -> UserMethod:
         raise InputError(f'"{reference}" names no function. Write it as {reference.rstrip(":")}:my_method.')
     path = _existing_file(home) if home.endswith(".py") or re.search(r"[\\/]", home) else None
     folders = [path.parent, _package_root(path), Path.cwd()] if path else [Path.cwd()]
-    with _fresh_imports(folders), _prints_to_stderr():
+    with _fresh_imports(folders), _prints_to_stderr(), chdir(Path.cwd()):  # An import may change the folder.
         try:
             module = _import_file(path) if path else import_module(home)
         except (Exception, SystemExit) as error:

@@ -5,8 +5,10 @@ import hashlib
 import io
 import sys
 from collections.abc import Iterable
-from functools import cached_property, reduce
+from contextlib import suppress
+from functools import cached_property
 from importlib.machinery import SourceFileLoader
+from operator import attrgetter
 from types import CellType, CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
@@ -69,7 +71,8 @@ class Walk:
 
     def whole(self, value: object) -> str:
         """The hash of `value`, and of each attribute of a user's module that any of the code met may name."""
-        hashes, done = [self.hash(value)], set()
+        hashes = [self.hash(value)]
+        done: set[tuple[str, str]] = set()
         while True:
             names = {name for each in self.functions for code in nested(each.__code__) for name in code.co_names}
             wanted = {(each.__name__, name): each for each in self.modules for name in names & vars(each).keys()}
@@ -146,10 +149,11 @@ class Walk:
         return [module.__name__]
 
     def _library_name(self, value: Any) -> str | None:
-        home, path = value.__module__, value.__qualname__.split(".")
-        if is_library(home) and reduce(lambda at, name: getattr(at, name, None), path, sys.modules[home]) is value:
-            self.libraries.add(home)
-            return f"{home}:{value.__qualname__}"
+        home = value.__module__
+        with suppress(AttributeError):
+            if is_library(home) and attrgetter(value.__qualname__)(sys.modules[home]) is value:
+                self.libraries.add(home)
+                return f"{home}:{value.__qualname__}"
         return None
 
     def _state(self, value: Any) -> tuple[Any, ...]:

@@ -22,8 +22,9 @@ def _providers(module: str) -> tuple[tuple[str, str], ...]:
         spec = find_spec(module)
     except (ImportError, ValueError):
         return ()
-    places = spec and (spec.submodule_search_locations or [spec.origin])
-    folders = {Path(place).parent for place in places or () if place}
+    if spec is None:
+        return ()
+    folders = {Path(place).parent for place in spec.submodule_search_locations or [spec.origin or ""] if place}
     records = [record for folder in folders for record in _records(folder)]
     named = [record for record in records if record.stem.partition("-")[0].lower() == module.lower()]
     return tuple(map(_version, named or [record for record in records if _lists(record, module)]))
