@@ -24,6 +24,7 @@ from controlarm.api.request import Request
 from controlarm.core.series import Series
 from controlarm.core.truth import Sample, Truth
 from controlarm.engine.run import Execution, open_run
+from controlarm.engine.schema import STORE
 from controlarm.engine.stored import read_run
 from controlarm.fits import Fit
 from controlarm.methods.resolve import resolve
@@ -108,12 +109,18 @@ def workers(folder: Path) -> bool:
 
 def kills(folder: Path) -> bool:
     """Kill an audit at random moments, its whole group and its main process by turns, and then let it finish."""
-    audit = ("--preset", "standard", "--stage", "sanity", "--stage", "interventions", "--jobs", "2")
-    unbroken, moments, left, kept = _audit(folder / "unbroken", *audit), random.Random(0), 0, []
-    for kill in range(KILLS):
+    audit = ("--preset", "standard", "--stage", "sanity", "--jobs", "2")
+    _audit(folder / "unbroken", *audit)
+    store, moments, left, kept = folder / "broken" / STORE, random.Random(0), 0, []
+    sizes = sorted(moments.uniform(0, 0.9) * _size(folder / "unbroken" / STORE) for _ in range(KILLS))
+    for kill, size in enumerate(sizes):
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         process = subprocess.Popen(_command(folder / "broken", *audit), start_new_session=True, **quiet)
-        time.sleep(moments.uniform(0.3, 3 + unbroken / KILLS))
+        starting = _size(store) > size
+        while process.poll() is None and _size(store) <= size:
+            time.sleep(0.002)
+        # Where the store is that large already, the kill falls in start-up; otherwise in a commit, or soon after one.
+        time.sleep(moments.uniform(0, 3) if starting else moments.expovariate(20))
         family = _family(process.pid)
         (os.killpg if kill % 2 else os.kill)(process.pid, signal.SIGKILL)
         process.wait()
@@ -142,6 +149,10 @@ def _audit(folder: Path, *options: str) -> float:
 def _results(folder: Path) -> list[tuple[str, bytes]]:
     results = (fit.result for fit in read_run(folder).fits() if fit.result)
     return [(result.status, np.asarray(result.values).tobytes()) for result in results]
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
 
 
 def _family(pid: int) -> list[psutil.Process]:

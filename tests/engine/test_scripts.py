@@ -160,7 +160,7 @@ def test_progress_goes_to_stderr_with_the_time_left(monkeypatch, capsys, termina
     monkeypatch.setattr("controlarm.engine.progress._LONGEST_SILENCE", 0)
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
-    execute(plan(lambda x, max_lag: time.sleep(0.3)), execution=Execution(jobs=1, progress=True))
+    execute(plan(lambda x, max_lag: time.sleep(0.5)), execution=Execution(jobs=1, progress=True))
     output, errors = capsys.readouterr()
-    assert not output and "1 of 3 fits, 1 failed, about 0:00:" in errors
+    assert not output and "2 of 3 fits, 2 failed, about 0:00:" in errors
     assert ("\x1b[" in errors) == terminal

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress as Bar
 
 _FIRST_LINE, _LONGEST_SILENCE = 5.0, 300.0
+_FITS_TO_JUDGE_BY = 50
 log = logging.getLogger("controlarm")
 
 
@@ -23,7 +24,7 @@ class Progress:
         self.visible = visible
         self._total, self._exact = total, False
         self._ran = self._failed = 0
-        self._start = time.monotonic()
+        self._start = self._first_ended = time.monotonic()
         self._next_line = _FIRST_LINE
         self._console: Console | None = None
         self._bar: Bar | None = None
@@ -39,6 +40,8 @@ class Progress:
 
     def advance(self, status: Status) -> None:
         self._ran += 1
+        if self._ran == 1:
+            self._first_ended = time.monotonic()
         self._failed += status != "ok"
 
     def expect(self, fits: int) -> None:
@@ -59,20 +62,21 @@ class Progress:
     def show(self) -> None:
         elapsed = time.monotonic() - self._start
         if self._bar:
-            text = self._text(elapsed)
+            text = self._text()
             self._bar.update(self._bar.task_ids[0], total=self._total, completed=self._ran, description=text)
             self._bar.start()
             self._bar.refresh()
         elif self._console and elapsed >= self._next_line:
-            self._console.print(self._text(elapsed), highlight=False)
+            self._console.print(self._text(), highlight=False)
             self._next_line = elapsed + min(elapsed, _LONGEST_SILENCE)
 
-    def _text(self, elapsed: float) -> str:
+    def _text(self) -> str:
         parts = [f"{self._ran:,} of {self._total:,} fits" if self._total else f"{self._ran:,} fits"]
         if self._failed:
             parts.append(f"{self._failed:,} failed")
-        if self._total and self._ran:
-            left = max(self._total - self._ran, 0) * elapsed / self._ran
+        # The first fits wait for workers to start, and would make the rest look slow.
+        if self._total and self._ran > max(1, min(self._total // 20, _FITS_TO_JUDGE_BY)):
+            left = max(self._total - self._ran, 0) * (time.monotonic() - self._first_ended) / (self._ran - 1)
             parts.append(f"about {timedelta(seconds=round(left))} left")
         return ", ".join(parts)
 

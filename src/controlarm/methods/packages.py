@@ -1,9 +1,9 @@
 """The versions of installed packages, without importing them."""
 
-import os
 import re
 import sys
 from collections.abc import Iterable
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,23 +16,23 @@ def installed_versions(modules: Iterable[str]) -> dict[str, str]:
     return dict(sorted(pair for module in others for pair in _providers(module)))
 
 
-def _providers(module: str) -> tuple[tuple[str, str], ...]:
-    """`importlib.metadata.packages_distributions` answers this too, but takes most of a second."""
+def _providers(module: str) -> list[tuple[str, str]]:
     try:
         spec = find_spec(module)
     except (ImportError, ValueError):
-        return ()
+        return []
     if spec is None:
-        return ()
+        return []
     folders = {Path(place).parent for place in spec.submodule_search_locations or [spec.origin or ""] if place}
-    records = [record for folder in folders for record in _records(folder)]
+    return [pair for folder in filter(Path.is_dir, folders) for pair in _in(folder, module, folder.stat().st_mtime_ns)]
+
+
+@cache
+def _in(folder: Path, module: str, changed: int) -> tuple[tuple[str, str], ...]:
+    """An install moves `changed`. `importlib.metadata.packages_distributions` would take most of a second."""
+    records = [path for path in folder.iterdir() if path.suffix in (".dist-info", ".egg-info")]
     named = [record for record in records if record.stem.partition("-")[0].lower() == module.lower()]
     return tuple(map(_version, named or [record for record in records if _lists(record, module)]))
-
-
-def _records(folder: Path) -> list[Path]:
-    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 - a Path for each entry is slow
-    return [folder / name for name in names if name.endswith((".dist-info", ".egg-info"))]
 
 
 def _lists(record: Path, module: str) -> bool:
