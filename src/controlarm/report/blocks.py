@@ -11,11 +11,12 @@ from controlarm.report.wording import tally
 
 @dataclass(frozen=True)
 class Heading:
-    """`stage` is the name of the stage whose question this is."""
+    """`stage` is the name of the stage whose question this is. The overview links to those that are `anchored`."""
 
     text: str
     level: Literal[1, 2] = 1
     stage: str = ""
+    anchored: bool = False
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ CLAIM_COLUMNS = [*(field.name for field in fields(Claim) if field.name not in ("
 
 
 def claim_rows(record: Record) -> list[list[object]]:
-    return [[getattr(claim, column) for column in CLAIM_COLUMNS] for claim in record.claims]
+    rows = ([getattr(claim, column) for column in CLAIM_COLUMNS] for claim in record.claims)
+    return [[visible(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
 
 
 def csv_text(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
@@ -23,5 +24,5 @@ def csv_text(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(columns)
     for row in rows:
-        writer.writerow(spreadsheet_text(visible(cell)) if isinstance(cell, str) else cell for cell in row)
+        writer.writerow(spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row)
     return text.getvalue()

@@ -12,12 +12,12 @@ from controlarm.report.wording import tally, visible
 
 
 def render_html(record: Record) -> str:
-    return _template("page.html").render(document=outline(record))
+    return _template("page.html").render(document=outline(record), links=True)
 
 
 def render_fragment(record: Record) -> str:
-    """The report without its page. Every style is scoped to the fragment's own class."""
-    return _template("report.html").render(document=outline(record))
+    """The report without its page. Every style is scoped to its own class, and it has no ids to clash."""
+    return _template("report.html").render(document=outline(record), links=False)
 
 
 @cache

@@ -29,16 +29,17 @@ def _audited(record: Record) -> str:
 
 
 def _data(plan: Plan) -> Iterator[str]:
-    simulated = list(dict.fromkeys(scenario.name for scenario in plan.scenarios if scenario.system))
-    if simulated:
+    if systems := [scenario.system for scenario in plan.scenarios if scenario.system]:
         yield (
-            f"The plan had {count(plan.systems, 'independent replicate')} of each simulated scenario "
-            f"({listing(simulated)}), and the candidate and its controls got the same rows and lag horizon."
+            f"The plan had {count(len(systems), 'simulated scenario')} (of {listing(dict.fromkeys(systems))}), with "
+            f"{count(plan.systems, 'independent replicate')} a scenario. The candidate and its controls got the "
+            "same rows and lag horizon."
         )
     if real := [scenario.name for scenario in plan.scenarios if not scenario.system]:
         yield (
-            f"Each real series ({listing(real)}) counted as one replicate, was scored under every reading of its card, "
-            "and decided a claim only where block resamples of time and leaving out each variable agreed."
+            f"Each real series ({listing(real)}) counted as one replicate, and was scored under every reading of its "
+            "card. It could decide a claim only if the card had enough edges, and only where block resamples of time "
+            "and leaving out each variable, which give its intervals, agreed."
         )
 
 
@@ -48,7 +49,8 @@ def _controls(plan: Plan) -> Iterator[str]:
         if plan.controls.get(stage):
             stages.setdefault(plan.controls[stage], []).append(stage)
     for controls, names in stages.items():
-        yield f"In the {listing(names)} stage{'s' if len(names) > 1 else ''}, it ran beside {listing(controls)}."
+        where = f"{listing(names)} {'stages' if len(names) > 1 else 'stage'}"
+        yield f"In the {where}, the candidate ran beside {listing(controls)}."
 
 
 def _rule(plan: Plan) -> str:
@@ -58,7 +60,8 @@ def _rule(plan: Plan) -> str:
         f"level, {plan.level:g}, were fixed before the run. A claim survives if the candidate leads every control by "
         "at least the margin (one-sided paired t-test, with Holm's correction over the stage's claims) and is "
         "significantly behind in none of the claim's scenarios. It is refuted if the upper bound of the lead over some "
-        "control, corrected over the controls, is below the margin. Otherwise it is inconclusive."
+        "control, corrected over the controls, is below the margin. Otherwise, or where the controls leave no room "
+        "to lead or an undertrained network would decide it, it is inconclusive."
     )
 
 

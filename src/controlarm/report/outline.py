@@ -67,13 +67,10 @@ def _evidence(record: Record, section: Section) -> Iterator[Block]:
         *(Paragraph(note, tone="quiet") for note in wording.gathered(section.notes)),
         *means.in_full([score for score in record.scores if score.stage == section.stage]),
     ]
-    yield Heading(section.question, 2, section.stage)
+    yield Heading(section.question, 2, section.stage, anchored=True)
     yield Paragraph(section.controls, "Controls:")
     for block in sorted(shown, key=lambda block: isinstance(block, Table)):
-        if isinstance(block, Figure):
-            yield replace(block, name=f"{section.stage}-{block.name}")
-        else:
-            yield replace(block, caption=f"{section.stage}: {block.caption}") if isinstance(block, Table) else block
+        yield replace(block, name=f"{section.stage}-{block.name}") if isinstance(block, Figure) else block
 
 
 def _flags(record: Record) -> Iterator[Block]:

@@ -6,16 +6,18 @@ from controlarm.core.exhibits import Gain, GainSplit
 from controlarm.core.findings import CANDIDATE
 from controlarm.core.record import Plan
 from controlarm.report.blocks import Block, Figure, Paragraph, Row, Table, emphasis
-from controlarm.report.drawing.axes import SMALL, Rows, Scale, heading
-from controlarm.report.drawing.marks import BLUE, GREY, INK, MUTED, Box, Label, Line, Mark, Panel
+from controlarm.report.drawing.axes import SMALL, Rows, Scale, gutter, heading
+from controlarm.report.drawing.marks import INK, MUTED, Box, Label, Line, Mark, Panel
 from controlarm.report.wording import MISSING, interval, interval_name, number
 
 _BAR = 7
+_SIZE, _REST = "#ccd3da", "#4f97d1"  # Light enough for an interval to show on them.
 
 
 def in_full(splits: Sequence[GainSplit], plan: Plan) -> Iterator[Block]:
     for split in splits:
-        scale = Scale.around(end for g in split.gains for end in (g.size, g.rest, g.rest_low, g.rest_high))
+        ends = [end for gain in split.gains for end in (gain.size, gain.rest, gain.rest_low, gain.rest_high)]
+        scale = Scale.around(ends, gutter(gain.method for gain in split.gains))
         caption = (
             f"{split.title}. The upper bar is what as many observational rows give (matched − small). The lower bar "
             f"is the rest (combined − matched), with its {interval_name(plan)}."
@@ -25,7 +27,7 @@ def in_full(splits: Sequence[GainSplit], plan: Plan) -> Iterator[Block]:
         for scope, gains in _by_scope(split).items():
             rows.append(Row([scope], "group"))
             rows += [Row((gain.method, *_figures(gain)), emphasis(gain.method == CANDIDATE)) for gain in gains]
-        yield Table(f"{split.title}. The share has Fieller's interval, where that is bounded", rows)
+        yield Table(f"{split.title} (the share has Fieller's interval)", rows)
 
 
 def in_brief(splits: Sequence[GainSplit], plan: Plan) -> Iterator[Paragraph | Table]:
@@ -51,17 +53,17 @@ def _figures(gain: Gain) -> tuple[str, ...]:
 
 
 def _panel(scope: str, gains: Sequence[Gain], scale: Scale) -> Panel:
-    rows = Rows([g.method for g in gains], [g.method == CANDIDATE for g in gains], scale, "gain in AUROC", pitch=20)
+    rows = Rows([g.method for g in gains], CANDIDATE, scale, "gain in AUROC", pitch=20)
     marks: list[Mark] = heading(scope)
-    for x, name, colour in ((232, "more rows", GREY), (320, "the rest", BLUE)):
+    for x, name, colour in ((232, "more rows", _SIZE), (320, "the rest", _REST)):
         marks += [Box(x, 10 - _BAR / 2, 12, _BAR, colour), Label(x + 16, 10, name, colour=MUTED, size=SMALL)]
     for row, gain in enumerate(gains):
         y = rows.y(row)
-        for value, top, colour in ((gain.size, y - _BAR, GREY), (gain.rest, y, BLUE)):
+        for value, top, colour in ((gain.size, y - _BAR, _SIZE), (gain.rest, y, _REST)):
             if value is not None:
                 marks.append(Box(scale(min(value, 0)), top, abs(scale(value) - scale(0)), _BAR, colour))
         if gain.rest_low is not None and gain.rest_high is not None:
             marks.append(Line([(scale(end), y + _BAR / 2) for end in (gain.rest_low, gain.rest_high)], INK, 1.2))
         if gain.size is None:
-            marks.append(Label(scale(0) + 4, y, "no result", colour=MUTED, size=10))
+            marks.append(rows.blank(row))
     return rows.panel(f"Each method's gain under {scope}, as more rows and the rest", [*marks, rows.upright(0)])

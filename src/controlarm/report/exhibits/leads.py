@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from controlarm.core.findings import Claim
 from controlarm.core.record import Plan
 from controlarm.report.blocks import Block, Figure, Row, Table, emphasis
-from controlarm.report.drawing.axes import Rows, Scale, heading
-from controlarm.report.drawing.marks import BLUE, INK, MUTED, VERMILION, Dot, Label, Line, Mark, Panel
+from controlarm.report.drawing.axes import Rows, Scale, gutter, heading
+from controlarm.report.drawing.marks import BLUE, INK, MUTED, VERMILION, Dot, Line, Mark, Panel
 from controlarm.report.wording import interval, interval_name, number, p_value
 
 _COLOURS = {"survives": BLUE, "refuted": VERMILION}
@@ -26,20 +26,21 @@ def in_full(claims: Sequence[Claim], plan: Plan) -> Iterator[Block]:
 
 def _panel(claim: Claim, claims: Sequence[Claim], plan: Plan) -> Panel:
     alike = [lead for other in claims if other.claim == claim.claim for lead in other.leads]
-    scale = Scale.around([plan.margin, *(end for lead in alike for end in (lead.low, lead.effect, lead.high))])
-    decisive = [lead.control == claim.control for lead in claim.leads]
-    rows = Rows([lead.control for lead in claim.leads], decisive, scale, "candidate's lead")
+    ends = [end for lead in alike for end in (lead.low, lead.effect, lead.high)]
+    scale = Scale.around([plan.margin, *ends], gutter(lead.control for lead in alike))
+    rows = Rows([lead.control for lead in claim.leads], claim.control, scale, "candidate's lead")
     title = claim.scope if all(other.claim == claim.claim for other in claims) else f"{claim.claim}, {claim.scope}"
     marks: list[Mark] = heading(title, claim.verdict, _COLOURS.get(claim.verdict, MUTED), bold=True)
     marks += [rows.upright(0), rows.upright(plan.margin, MUTED, dashed=True)]
     for row, lead in enumerate(claim.leads):
-        y, colour = rows.y(row), _COLOURS.get(claim.verdict, INK) if decisive[row] else MUTED
+        decisive = lead.control == claim.control
+        y, colour = rows.y(row), _COLOURS.get(claim.verdict, INK) if decisive else MUTED
         if lead.low is not None and lead.high is not None:
-            marks.append(Line([(scale(lead.low), y), (scale(lead.high), y)], colour, 2 if decisive[row] else 1.3))
+            marks.append(Line([(scale(lead.low), y), (scale(lead.high), y)], colour, 2 if decisive else 1.3))
         if lead.effect is None:
-            marks.append(Label(scale.start + 2, y, "no result", colour=MUTED, size=10))
+            marks.append(rows.blank(row))
         else:
-            marks.append(Dot(scale(lead.effect), y, colour, filled=decisive[row]))
+            marks.append(Dot(scale(lead.effect), y, colour, filled=decisive))
     return rows.panel(f"{title}: {claim.verdict}. {claim.reason}", marks)
 
 
@@ -52,4 +53,4 @@ def _table(claims: Sequence[Claim], plan: Plan) -> Table:
             figures = (number(lead.effect), interval(lead.low, lead.high), str(lead.n))
             cells = (lead.control, *figures, p_value(lead.p), p_value(lead.wilcoxon_p))
             rows.append(Row(cells, emphasis(lead.control == claim.control)))
-    return Table("The candidate's leads, with one-sided p-values that are small where it is ahead", rows)
+    return Table("Leads and one-sided p-values (a small p means that the candidate is ahead)", rows)

@@ -26,7 +26,8 @@ def in_full(scores: Sequence[MeanScore]) -> Iterator[Block]:
             cells = (method, *(_cell(found, method) for found in shown), *blanks)
             rows.append(Row(cells, emphasis(method == CANDIDATE)))
     if rows:
-        yield Table("Mean AUROC, with the number of fits where a method finished fewer than another", rows)
+        uneven = any(len({score.n for score in found.values()}) > 1 for found in places.values())
+        yield Table("Mean AUROC" + (" (and the number of fits, where some failed)" if uneven else ""), rows)
 
 
 def _cell(found: dict[str, MeanScore], method: str) -> str:

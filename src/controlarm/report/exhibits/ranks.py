@@ -7,10 +7,11 @@ from controlarm.core.findings import CANDIDATE
 from controlarm.core.record import Plan
 from controlarm.core.text import count
 from controlarm.report.blocks import Block, Figure, Paragraph, Row, Table, emphasis
-from controlarm.report.drawing.axes import LEFT, SMALL, TOP, Rows, Scale, heading
+from controlarm.report.drawing.axes import SMALL, TOP, Rows, Scale, gutter, heading
 from controlarm.report.drawing.marks import BLUE, INK, MUTED, WASH, WIDTH, Box, Dot, Label, Mark, Panel
 from controlarm.report.wording import MISSING, number, p_value
 
+_RANK_ROOM = 24
 _CAPTION = (
     "Each method's rank and AUROC under each reading of a card. An AUROC in the shaded range can't be told from "
     "chance with so few edges."
@@ -48,13 +49,13 @@ def _in_order(ranks: Ranks, ranking: Ranking) -> list[tuple[int | None, str, flo
 
 
 def _panel(ranks: Ranks, ranking: Ranking) -> Panel:
-    entries, scale = _in_order(ranks, ranking), Scale(0, 1, LEFT + 26, WIDTH - 48)
-    rows = Rows([method for _, method, _ in entries], [method == CANDIDATE for _, method, _ in entries], scale, "AUROC")
+    entries, scale = _in_order(ranks, ranking), Scale(0, 1, gutter(ranks.methods) + _RANK_ROOM, WIDTH - 50)
+    rows = Rows([method for _, method, _ in entries], CANDIDATE, scale, "AUROC", inset=_RANK_ROOM)
     marks: list[Mark] = heading(_name(ranks, ranking), count(ranking.edges, "edge"))
     for row, (rank, method, auroc) in enumerate(entries):
         y, ours = rows.y(row), method == CANDIDATE
         colour = INK if ours else MUTED
-        marks.append(Label(LEFT + 16, y, str(rank or MISSING), "end", colour, SMALL, ours))
+        marks.append(Label(scale.start - 10, y, str(rank or MISSING), "end", colour, SMALL, ours))
         marks.append(Label(WIDTH - 2, y, number(auroc, ".3f"), "end", colour, SMALL, ours))
         if auroc is not None:
             marks.append(Dot(scale(auroc), y, BLUE if ours else MUTED, filled=ours))

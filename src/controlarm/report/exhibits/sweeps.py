@@ -47,7 +47,7 @@ def _panel(curve: SweepCurve, scale: Scale, plan: Plan) -> Panel:
     marks: list[Mark] = heading(curve.title)
     marks.append(Label(6, (TOP + _BOTTOM) / 2, "lead in AUROC", "middle", MUTED, SMALL, turned=True))
     marks.append(Label((_LEFT + WIDTH) / 2, _BOTTOM + 41, curve.axis, "middle", INK, 11, room=WIDTH - _LEFT))
-    for y, text in scale.ticks().items():
+    for y, text in scale.ticks(apart=24).items():
         marks += [across(y, RULE), Label(_LEFT - 5, y, text, "end", MUTED, SMALL)]
     marks += [across(scale(0), INK), across(scale(plan.margin), MUTED, dashed=True)]
     step, joined = (WIDTH - _LEFT) / len(curve.points), []

@@ -1,0 +1,110 @@
+"""A finished run's report, from its store alone, in any format."""
+
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import astuple, fields
+from pathlib import Path
+from typing import Any
+
+from controlarm.core.errors import InputError, unknown
+from controlarm.core.findings import Flag, MeanScore
+from controlarm.core.record import FitCounts
+from controlarm.core.seeds import digest
+from controlarm.core.text import count
+from controlarm.datasets.files import check_destination, write_whole
+from controlarm.engine.folder import strict_json
+from controlarm.engine.schema import STORE
+from controlarm.engine.stored import read_run
+from controlarm.report import reproduction
+from controlarm.report.claims import CLAIM_COLUMNS, claim_rows, csv_text
+from controlarm.report.html import render_html
+from controlarm.report.markdown import render_markdown
+from controlarm.report.report import Report
+from controlarm.report.reproduction import Comparison, FaultEffect, Finding, Reproduction
+
+SUFFIXES = {"html": ".html", "md": ".md", "latex": ".tex", "csv": ".csv", "json": ".json"}
+
+log = logging.getLogger("controlarm")
+
+
+def load_report(folder: Path) -> Report | Reproduction:
+    stored = read_run(folder).report
+    if stored is None:
+        raise InputError(
+            f"the run in {folder} has not finished, so it has no report. If it is no longer running, run the same "
+            "command again: the finished fits are kept."
+        )
+    return _reproduction(stored) if stored.get("kind") == "reproduction" else Report.from_dict(stored)
+
+
+def choose_format(name: str | None, out: Path | None) -> str | None:
+    """The format that was named, else the one that `out` ends in. None asks for the terminal's summary."""
+    if name is not None and name not in SUFFIXES:
+        raise unknown("format", name, SUFFIXES)
+    if name or out is None:
+        return name
+    for known, suffix in SUFFIXES.items():
+        if out.suffix.lower() == suffix:
+            return known
+    raise InputError(f"{out} names no format. End it in one of {', '.join(SUFFIXES.values())}, or give --format.")
+
+
+def export_report(folder: Path, form: str, out: Path | None) -> str:
+    """The report as text, which is written to `out` if that is given. LaTeX's figures are written beside it."""
+    report = load_report(folder)
+    if out is not None:
+        check_destination(out, [folder.expanduser() / STORE])
+    if form == "json":
+        text = strict_json(report.to_dict())
+    elif isinstance(report, Reproduction):
+        text = _reproduction_as(form, report, folder)
+    elif form == "latex":
+        text = _latex_with_figures(report, out)
+    elif form == "csv":
+        text = csv_text(CLAIM_COLUMNS, claim_rows(report))
+    else:
+        text = render_html(report) if form == "html" else render_markdown(report)
+    if out is not None:
+        write_whole(out, text.encode())
+    return text
+
+
+def _latex_with_figures(report: Report, out: Path | None) -> str:
+    from controlarm.report.latex import render_latex
+    from controlarm.report.latex_text import unprintable
+
+    # Without a name of its own, the folder is named by the content, so that no other report's figures are replaced.
+    named = out is not None and re.fullmatch(r"[A-Za-z0-9][\w-]*", out.stem, re.ASCII)
+    name = f"{named[0]}-figures" if named else f"figures-{digest(repr((report.claims, report.sections)))[:8]}"
+    latex, home = render_latex(report, name), out.parent if out else Path()
+    for path, content in latex.figures.items():
+        try:
+            write_whole(home / path, content)
+        except InputError as error:
+            raise InputError(f"{error} Give --out a .tex file in a folder that you can write to.") from None
+    if latex.figures:
+        log.info("%s went to %s. Keep that folder beside the LaTeX.", count(len(latex.figures), "figure"), home / name)
+    if lacking := unprintable(latex.source):
+        log.warning(
+            "pdflatex has no glyph for %s of the names: it will show their code points.",
+            count(len(lacking), "character"),
+        )
+    return latex.source
+
+
+def _reproduction_as(form: str, report: Reproduction, folder: Path) -> str:
+    if form == "md":
+        return report.to_markdown()
+    if form == "csv":
+        return csv_text([field.name for field in fields(Comparison)], map(astuple, report.figures))
+    raise InputError(f"{folder} holds a reproduction, which has no {form} form. Use --format md, csv or json.")
+
+
+def _reproduction(stored: Mapping[str, Any]) -> Reproduction:
+    if stored.get("format") != reproduction.FORMAT:
+        raise InputError(f"the reproduction has format {stored.get('format')!r}. Upgrade controlarm to read it.")
+    kinds = {"figures": Comparison, "faults": FaultEffect, "findings": Finding, "flags": Flag, "scores": MeanScore}
+    parts = {field.name: stored[field.name] for field in fields(Reproduction)}
+    parts |= {name: tuple(kind(**item) for item in stored[name]) for name, kind in kinds.items()}
+    return Reproduction(**parts | {"fits": FitCounts(**stored["fits"])})

@@ -1,0 +1,57 @@
+"""A report as GitHub-flavoured Markdown, with tables where the other formats have figures."""
+
+import html
+import re
+
+from controlarm.core.record import Record
+from controlarm.report.blocks import Block, Code, Figure, Heading, Overview, Paragraph, Row, Table, Verdicts
+from controlarm.report.outline import outline
+from controlarm.report.wording import one_line, visible
+
+_MARKS = re.compile(r"[\\`*_\[\]|$#~]")
+_LIST_MARK = re.compile(r"^(\d*)([-+.)=])")
+
+
+def render_markdown(record: Record) -> str:
+    document = outline(record)
+    parts = [f"# {_text(document.title)}", _text(document.subtitle), *map(_block, document.blocks)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _text(text: str) -> str:
+    return html.escape(_MARKS.sub(r"\\\g<0>", one_line(text).strip()), quote=False)
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Heading(text, level, stage):
+            return f"{'#' * (level + 1)} {_text(f'{stage}: {text}' if stage else text)}"
+        case Paragraph(text, opening, tone):
+            words = f"**{_text(opening)}** {_text(text)}" if opening else _LIST_MARK.sub(r"\1\\\2", _text(text))
+            return f"> {words}" if tone in ("notice", "warning") else words
+        case Code(text):
+            fence = "`" * (1 + max(map(len, ["``", *re.findall("`+", text)])))
+            return f"{fence}text\n{visible(text)}\n{fence}"
+        case Verdicts(claims):
+            return "\n".join(f"- **{c.verdict}** ({_text(f'{c.claim}, {c.scope}')}): {_text(c.reason)}" for c in claims)
+        case Overview():
+            return _table(block.table)
+        case Table():
+            return f"{_text(block.caption)}:\n\n{_table(block)}"
+        case Figure():
+            return ""
+
+
+def _table(table: Table) -> str:
+    columns, lines = len(table.rows[0].cells), []
+    rule = "|" + "|".join(":--" if index < table.words else "--:" for index in range(columns)) + "|"
+    for row in table.rows:
+        line = _row(row, columns)
+        lines += ["", line, rule] if row.kind == "head" else [line]
+    return "\n".join(lines).lstrip()
+
+
+def _row(row: Row, columns: int) -> str:
+    mark = {"group": "*", "strong": "**"}.get(row.kind, "")
+    cells = [cell and f"{mark}{cell}{mark}" for cell in map(_text, row.cells)]
+    return f"| {' | '.join(cells + [''] * (columns - len(cells)))} |"

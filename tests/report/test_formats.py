@@ -1,0 +1,92 @@
+import csv
+import io
+import re
+from dataclasses import replace
+from html import unescape
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from report.records import FOREIGN, MARKUP, TRACEBACK, record
+
+from controlarm.report.claims import CLAIM_COLUMNS, claim_rows, csv_text
+from controlarm.report.html import render_html
+from controlarm.report.markdown import render_markdown
+from controlarm.report.methods import methods
+
+MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+def test_html_has_verdicts_then_evidence_then_the_rest(audited):
+    report, _ = audited
+    html = unescape(render_html(report))
+    headings = ["Verdicts", "Evidence", "Flags", "Failures", "What was not tested", "Methods", "How to rerun it"]
+    assert re.findall("<h2>(.*?)</h2>", html) == headings
+    verdicts, evidence = html.split("<h2>Evidence</h2>")
+    assert all(claim.reason in verdicts for claim in report.claims)
+    assert all(section.question in evidence and section.controls in evidence for section in report.sections)
+    assert report.failures[0].rerun in evidence
+    assert report.rerun in evidence
+
+
+@pytest.mark.parametrize("render", [render_html, render_markdown])
+def test_a_report_with_nothing_in_it(plain, render):
+    empty = replace(plain, claims=(), flags=(), scores=(), failures=(), plan=replace(plain.plan, scenarios=()))
+    text = render(empty)
+    assert "No flag was raised." in text
+    assert "Failures" not in text
+
+
+def test_markdown_names_stay_text(awkward):
+    html = MARKDOWN.render(render_markdown(awkward))
+    cells = [unescape(cell) for cell in re.findall("<td[^>]*>(.*?)</td>", html)]
+    for name in (*MARKUP, *FOREIGN, "two lines"):
+        assert f"Ask {name} now." in unescape(html)
+        assert name in cells
+    assert not re.search("<(b|img|a|s)[ >]", html)
+    assert TRACEBACK in unescape(html)
+
+
+@given(st.text("\\`*_[]()<>|&#~$!-+=.:1a", min_size=1, max_size=8))
+def test_no_name_changes_the_structure_of_markdown(name):
+    def tags(first):
+        return re.findall(r"</?\w+", MARKDOWN.render(render_markdown(record((first, "other")))))
+
+    assert tags(name) == tags("name")
+
+
+def test_csv_keeps_numbers_and_disarms_formulas(awkward):
+    rows = list(csv.DictReader(io.StringIO(csv_text(CLAIM_COLUMNS, claim_rows(awkward)))))
+    assert len(rows) == len(awkward.claims)
+    assert (rows[0]["effect"], rows[2]["effect"]) == ("-0.05", "")
+    assert {"'=1+1", *MARKUP[1:], *FOREIGN, "two\nlines"} <= {row["scope"] for row in rows}
+    assert not any(cell.startswith("=") for row in rows for cell in row.values())
+
+
+def test_to_frame(awkward):
+    frame = awkward.to_frame()
+    assert list(frame.verdict) == [claim.verdict for claim in awkward.claims]
+    assert set(MARKUP) < set(frame.scope)
+    assert frame.effect.dtype == float
+    assert list(replace(awkward, claims=()).to_frame().columns) == list(frame.columns)
+
+
+def test_the_methods_paragraph_follows_the_plan(plain):
+    text = next(methods(plain)).text
+    for fact in ("width=16", "1.2.3", "quick preset and seed 7", "8 independent", "margin, 0.02", "90% interval"):
+        assert fact in text
+    for fact in (
+        "beside lasso and ridge",
+        "real series (pcmci)",
+        "Of 1,244 fits, 4 failed",
+        "3 versions",
+        "provisional",
+    ):
+        assert fact in text
+
+    plan = replace(plain.plan, scenarios=plain.plan.scenarios[:1], provisional=False, confirm=True)
+    other = next(methods(replace(plain, plan=plan, versions_tried=1, stopped="It failed."))).text
+    assert "stopped early" in other
+    assert "derived from the candidate's code" in other
+    assert not re.search("real series|provisional|versions", other)
