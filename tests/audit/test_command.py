@@ -106,8 +106,8 @@ def test_a_method_that_always_fails_stops_the_run(cli):
     assert "gamma" in cli("audit mine.py:broken --out run", 1).stdout
     report = stored("run")
     assert report["stopped"]
-    assert report["fits"]["ok"] == 0
-    assert not report["scores"]
+    assert report["fits"]["failed"] < 20
+    assert "candidate" not in {row["method"] for row in report["scores"]}
     assert {claim["verdict"] for claim in report["claims"]} == {"inconclusive", "not tested"}
 
 

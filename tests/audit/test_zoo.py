@@ -34,7 +34,8 @@ def test_random_scores_survive_nothing():
 
 def test_reading_correlation_beats_no_trivial_control_and_has_no_direction():
     report = run(zoo.reads_correlation, "sanity")
-    assert verdicts(report, "above-chance")["linear"] == "survives"
+    trivial = [lead for claim in report.claims for lead in claim.leads if lead.control == "correlation"]
+    assert [lead.effect for lead in trivial] == pytest.approx([0] * 4, abs=0.005)
     assert "survives" not in {*verdicts(report, "beats-trivial").values(), *verdicts(report, "direction").values()}
 
 

@@ -41,12 +41,13 @@ def _windows(x, max_lag, episode):
     return rows, np.stack([x[rows - lag] for lag in range(1, max_lag + 1)], axis=2)
 
 
-def _t_values(past, outcome, cause):
-    """Of the cause's lags, given the outcome's own, which `past` holds last."""
-    design = np.column_stack([past[:, cause], past[:, -1], np.ones(len(past))])
-    weights, residual = np.linalg.lstsq(design, outcome, rcond=None)[:2]
-    errors = np.sqrt(residual / len(outcome) * np.linalg.inv(design.T @ design).diagonal())
-    return np.abs(weights / errors)[: past.shape[2]]
+def _t_values(past, outcome):
+    """Of the cause's lags, given the outcome's own. `past` is `(row, those two, lag)`; a clamped cause scores 0."""
+    design, outcome = (past - past.mean(axis=0)).reshape(len(past), -1), outcome - outcome.mean()
+    inverse = np.linalg.pinv(design.T @ design, rcond=1e-10)
+    weights = inverse @ design.T @ outcome
+    errors = np.sqrt((outcome - design @ weights).var() * np.abs(inverse.diagonal()))
+    return (np.abs(weights) / (errors + 1e-6))[: past.shape[2]]
 
 
 def _pairwise(x, max_lag, episode, rows_for):
@@ -55,7 +56,7 @@ def _pairwise(x, max_lag, episode, rows_for):
     scores = np.zeros((k, k, max_lag))
     for cause, effect in zip(*np.nonzero(~np.eye(k, dtype=bool)), strict=True):
         kept = rows_for(rows, cause, effect)
-        scores[cause, effect] = _t_values(past[kept][:, [cause, effect]], x[rows[kept], effect], 0)
+        scores[cause, effect] = _t_values(past[kept][:, [cause, effect]], x[rows[kept], effect])
     return scores
 
 

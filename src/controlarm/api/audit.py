@@ -19,6 +19,7 @@ from controlarm.datasets.options import ReadOptions
 from controlarm.engine.run import Execution, Tally, open_run
 from controlarm.engine.work import perform
 from controlarm.fits import Result, Results
+from controlarm.report.html import render_html
 from controlarm.report.report import Report
 from controlarm.stages import planted, summary
 from controlarm.stages.catalogue import STAGES
@@ -99,6 +100,8 @@ def run_audit(request: Request, planned: Planned, execution: Execution, folder: 
         results = run.results(planned.check + planned.fits)
         report = _judge(request, planned, results, tally, run.versions_tried(seeds), folder)
         run.save_report(report.to_dict())
+        if folder:
+            run.write("report.html", render_html(report))
     return report
 
 

@@ -2,12 +2,16 @@
 
 import logging
 import sys
+from collections.abc import Callable
+from functools import wraps
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
 from controlarm.core.errors import InputError
 from controlarm.core.text import printable
+from controlarm.core.version import __version__
 
 # Each module has a function `command`, or a Typer `app` of subcommands. It imports the API only when called.
 COMMANDS = ("audit", "check", "discover", "report", "compare", "reproduce", "calibrate", "export", "list")
@@ -22,16 +26,40 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    app.callback()(_global_flags)
     for name in COMMANDS + GROUPS:
-        try:
-            module = import_module(f"controlarm.cli.{name}")
-        except ModuleNotFoundError:
-            continue
+        module = import_module(f"controlarm.cli.{name}")
         if name in GROUPS:
             app.add_typer(module.app, name=name)
         else:
-            app.command(name)(module.command)
+            app.command(name)(_interruptible(module.command))
     return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"controlarm {__version__}")
+        raise typer.Exit
+
+
+def _global_flags(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+def _interruptible(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer ends in silence at Ctrl-C, but an interrupted run has something to say: how to go on."""
+
+    @wraps(command)
+    def run(**arguments: object) -> None:
+        try:
+            command(**arguments)
+        except KeyboardInterrupt as interrupt:
+            print(printable(str(interrupt)) or "Interrupted.", file=sys.stderr)
+            raise
+
+    return run
 
 
 def main() -> None:

@@ -1,0 +1,72 @@
+"""The manual's Python examples run, its links lead somewhere, and the example files can be audited."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import controlarm as ca
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_the_examples_of_a_page_run(page, tmp_path):
+    (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
+    done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+
+
+def test_every_command_in_the_manual_is_one_that_parses():
+    import shlex
+
+    import typer
+
+    from controlarm.cli.main import build
+
+    lines = [line for page in PAGES for block in blocks(page, "(?:sh|bash|console)") for line in block.splitlines()]
+    commands = [line.removeprefix("$ ") for line in lines if re.match(r"(\$ )?controlarm ", line)]
+    assert len(commands) > 10
+    for line in commands:
+        command, words = (
+            typer.main.get_command(build()),
+            shlex.split(line.split(">")[0].rstrip("\\"), comments=True)[1:],
+        )
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        command.make_context("controlarm", words)
+
+
+def test_the_settings_example_is_a_valid_config(tmp_path):
+    from controlarm.api.config import Config
+
+    (tmp_path / "c.toml").write_text(blocks(ROOT / "docs" / "auditing.md", "toml")[0])
+    assert Config.load(tmp_path / "c.toml").method == {"trees": 200}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize(
+    ("example", "params"), [("random_forest", {"trees": 5}), ("tigramite_pcmci", {}), ("attention", {})]
+)
+def test_an_example_file_is_audited_and_finds_edges(example, params):
+    config = {"systems": 3, "variables": 5, "rows": 1500, "scenarios": ["chain"], "method": params}
+    report = ca.audit(f"{ROOT}/examples/{example}.py:method", stages=["baselines"], config=config, progress=False)
+    assert not report.failures
+    assert not [flag for flag in report.flags if flag.method == "candidate"]
+    assert next(s.mean for s in report.scores if (s.method, s.metric) == ("candidate", "auroc")) > 0.6
