@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -110,6 +112,10 @@ def test_shipped_cards_give_their_provenance():
     for card in map(load_card, shipped_cards()):
         assert all([card.origin, card.licence, card.preprocessing, card.confounders, *(e.source for e in card.edges)])
         assert card.simulated == (card.name == "lorenz96")
+
+
+def test_a_shipped_card_is_found_by_a_name_that_comes_as_a_path():
+    assert load_card(Path("rivers")) == load_card("rivers")
 
 
 def test_the_lorenz96_card_is_the_simulators_graph():

@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from controlarm.datasets.cards import Card, load_card
+from controlarm.datasets.cards import Card, shipped_card
 from controlarm.datasets.catalogue import dataset_paths, file_hash
 from controlarm.datasets.published import PUBLISHED
 
@@ -24,7 +24,7 @@ class Holding:
 def list_data() -> list[Holding]:
     found = {name: dataset_paths(name) for name in PUBLISHED}
     return [
-        Holding(load_card(name), paths[0].parent, len(paths), sum(path.is_file() for path in paths))
+        Holding(shipped_card(name), paths[0].parent, len(paths), sum(path.is_file() for path in paths))
         for name, paths in found.items()
     ]
 
@@ -37,7 +37,7 @@ def fetch_data(name: str, mirror: str | None = None) -> dict[Path, str]:
     from controlarm.datasets.fetch import fetch
 
     before = {path: file_hash(path) for path in dataset_paths(name) if path.is_file()}
-    card = load_card(name)
+    card = shipped_card(name)
     log.info("Origin: %s\nLicence: %s", card.origin, card.licence)
     console = Console(stderr=True)
     columns = progress.TextColumn("{task.description}"), progress.BarColumn(), progress.DownloadColumn()

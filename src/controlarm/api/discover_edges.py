@@ -42,11 +42,14 @@ def select(method: str, scores: Scores, selection: Selection) -> Edges:
         top = selection.top or len(scores.names)
         selected = _strongest(scores.values, between & (scores.values > 0), top)
         caveat = "This is a ranking, not a test: some edges come first even in noise."
-        return Edges(method, scores, selected, f"among the {top} highest scores", caveat, qvalues)
+        return Edges(method, scores, selected, f"in the top {top} by score", caveat, qvalues)
     level = selection.fdr or DEFAULT_FDR
     selected, rule = between & (qvalues <= level), f"at a false discovery rate of {level:g}"
     if selection.top:
-        selected, rule = _strongest(scores.values, selected, selection.top), f"{rule}, {selection.top} at most"
+        selected, rule = (
+            _strongest(scores.values, selected, selection.top),
+            f"{rule}, in the top {selection.top} by score",
+        )
     caveat = "A hidden common cause, or a coupling faster than one step, also gives small p-values."
     return Edges(method, scores, selected, rule, caveat, qvalues)
 
@@ -91,6 +94,6 @@ def _qvalues(pvalues: Floats, between: Mask) -> Floats:
 
 
 def _strongest(values: Floats, among: Mask, top: int) -> Mask:
-    """The `top` highest cells. Those that tie across the cut are all left out: nothing ranks one above another."""
+    """The `top` highest cells. Any that tie with the last are in too: nothing ranks one above another."""
     ordered = np.sort(values[among])[::-1]
-    return among if len(ordered) <= top else among & (values > ordered[top])
+    return among if len(ordered) <= top else among & (values >= ordered[top - 1])

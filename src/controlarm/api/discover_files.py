@@ -20,9 +20,8 @@ from controlarm.api.discover_edges import Selection, select, with_stability
 from controlarm.core.errors import InputError, whole_number
 from controlarm.core.series import Series
 from controlarm.core.text import count, listing, printable
-from controlarm.datasets.files import check_destination, write_whole
+from controlarm.datasets.files import check_destination, check_file, write_whole
 from controlarm.datasets.options import ReadOptions
-from controlarm.datasets.reader.read import causeme_experiment, read_causeme, read_files
 from controlarm.methods.method import Method
 from controlarm.methods.resolve import resolve
 from controlarm.report.edges import Edges, causeme_result, edges_csv
@@ -59,6 +58,10 @@ def discover_files(search: Search) -> Edges | Path:
     """The edges in the files; for a CauseMe experiment, the path of its result."""
     checked_lag(search.max_lag)
     whole_number("--seed", search.seed, 0)
+    for path in search.files:
+        check_file(path)
+    from controlarm.datasets.reader.read import causeme_experiment  # After the limits: it takes a while to load.
+
     experiment = None if search.read.sheet or len(search.files) > 1 else causeme_experiment(search.files[0])
     return _causeme(search, experiment) if experiment else _one_series(search)
 
@@ -79,6 +82,8 @@ def parse_params(assignments: Sequence[str]) -> dict[str, Any]:
 
 
 def _one_series(search: Search) -> Edges:
+    from controlarm.datasets.reader.read import read_files
+
     _check_outputs(search)
     observed = read_files(search.files, search.read)
     _say(observed.notes + _drift_note(observed.series))
@@ -105,6 +110,8 @@ def _one_series(search: Search) -> Edges:
 
 
 def _causeme(search: Search, experiment: str) -> Path:
+    from controlarm.datasets.reader.read import read_causeme
+
     archive = search.files[0]
     if (
         search.graph

@@ -83,12 +83,17 @@ def shipped_cards() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.toml"))
 
 
+def shipped_card(name: str) -> Card:
+    """A shipped card, whatever the working folder holds."""
+    return load_card(SHIPPED / f"{name}.toml")
+
+
 def load_card(name_or_path: str | os.PathLike[str]) -> Card:
     """A shipped card by its name, or a user's by its path."""
     path = Path(name_or_path)
-    if isinstance(name_or_path, str) and name_or_path in shipped_cards():
-        path = SHIPPED / f"{name_or_path}.toml"
-    elif not path.suffix and len(path.parts) < 2 and not path.is_file():
+    if os.fspath(name_or_path) in shipped_cards() and not path.is_file():
+        return shipped_card(path.name)
+    if not path.suffix and len(path.parts) < 2 and not path.is_file():
         raise InputError(f"{unknown('card', name_or_path, shipped_cards())} Or give the path of a .toml file.")
     if path.is_file() and path.stat().st_size > MAX_CARD_BYTES:
         raise InputError(f"{path} is over the limit for a card, {MAX_CARD_BYTES / 1e6:.0f} MB. Is it the data file?")
@@ -144,7 +149,7 @@ def _edge(entry: object, number: int) -> Edge:
             whole_number("lag", entry["lag"], 1)
     except InputError as error:
         raise InputError(f"edge {number}: {error}") from None
-    return Edge(**{"lag": None, **entry})
+    return Edge(lag=entry.pop("lag", None), **entry)
 
 
 def _check_keys(table: Mapping[str, Any], kinds: Mapping[str, type]) -> None:

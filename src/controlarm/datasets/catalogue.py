@@ -8,7 +8,7 @@ from pathlib import Path
 
 from controlarm.core.errors import InputError, unknown
 from controlarm.core.series import Series
-from controlarm.datasets.cards import Card, load_card
+from controlarm.datasets.cards import Card, load_card, shipped_card
 from controlarm.datasets.files import read_bytes
 from controlarm.datasets.limits import check_size
 from controlarm.datasets.options import ReadOptions
@@ -56,7 +56,7 @@ def load_dataset(name: str) -> DataSet:
             f"The {name} {what} is not in {paths[0].parent}. Run `controlarm data fetch {name}`, "
             "or point CONTROLARM_DATA at a folder that holds it."
         )
-    card = load_card(name)
+    card = shipped_card(name)
     return _dataset(PUBLISHED[name].load(paths, card.variables), card, paths)
 
 

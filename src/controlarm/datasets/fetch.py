@@ -10,7 +10,7 @@ from pathlib import Path
 import pooch
 
 from controlarm.core.errors import InputError, require_extra
-from controlarm.datasets.cards import load_card
+from controlarm.datasets.cards import shipped_card
 from controlarm.datasets.catalogue import dataset_paths, file_hash
 from controlarm.datasets.limits import check_bytes
 from controlarm.datasets.published import FINANCE_DAYS, PUBLISHED
@@ -21,10 +21,10 @@ _CHUNK = 1 << 14
 Watcher = Callable[[str, int, int], None]  # a file's name, the bytes received, and the bytes in all or 0
 
 
-def fetch(name: str, mirror: str | None = None, watch: Watcher = lambda *_: None) -> list[Path]:
+def fetch(name: str, mirror: str | None, watch: Watcher) -> list[Path]:
     """Download a data set beside its place, and move it in only when all of it reads as its card says."""
     paths = dataset_paths(name)
-    published, variables, folder = PUBLISHED[name], load_card(name).variables, paths[0].parent
+    published, variables, folder = PUBLISHED[name], shipped_card(name).variables, paths[0].parent
     url = mirror or published.url
     if url is None:
         require_extra("yfinance", "finance", f"the {name} data")
@@ -78,7 +78,7 @@ def _download(url: str, pinned: str | None, draft: Path, watch: Watcher) -> None
     try:
         pooch.retrieve(url, None, draft.name, draft.parent, downloader=downloader)
     except requests.HTTPError as error:
-        status = f"{error.response.status_code} {error.response.reason}"
+        status = error if error.response is None else f"{error.response.status_code} {error.response.reason}"
         raise InputError(f"{url} answered {status}. Try again later, or name a mirror with --from.") from None
     except requests.exceptions.ChunkedEncodingError:
         raise InputError(f"The download of {url} was cut off. Try again.") from None

@@ -5,6 +5,7 @@ import os
 import tempfile
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -19,12 +20,17 @@ _MARKS = (
 )
 
 
+def check_file(path: Path) -> None:
+    """Refuse a file that is past the limit, without opening it. Other faults are for `read_bytes` to name."""
+    with suppress(OSError):
+        check_bytes(str(path), path.stat().st_size)
+
+
 def read_bytes(path: Path) -> bytes:
+    check_file(path)
     try:
-        size = path.stat().st_size
-        check_bytes(str(path), size)
         with path.open("rb") as file:
-            content = file.read(size or MAX_FILE_BYTES + 1)  # A pipe has no size.
+            content = file.read(path.stat().st_size or MAX_FILE_BYTES + 1)  # A pipe has no size.
     except FileNotFoundError:
         nearest = get_close_matches(path.name, [other.name for other in path.parent.glob("*")], n=1)
         hint = f'Did you mean "{path.with_name(nearest[0])}"?' if nearest else "Check the path."

@@ -68,8 +68,10 @@ def _too_few_rows(series: Series, max_lag: int, usable: int, needed: int) -> str
             f"{usable:,} of them have a full lag window; {task} need at least {needed:,}. "
             "Lower max_lag, or leave out the columns with the most gaps."
         )
-    return f"too few rows: the data has {series.rows:,}, and {task} need at least {needed + max_lag:,} rows." + (
-        _transpose_hint(series.rows, series.variables) or " Add rows, lower max_lag, or use fewer variables."
+    advice = _transpose_hint(series.rows, series.variables) or " Add rows, lower max_lag, or use fewer variables."
+    return (
+        f"too few rows: the data has {series.rows:,}, and {task} need at least {needed + max_lag:,} rows, "
+        f"or more for some methods.{advice}"
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from controlarm.core.arrays import Indices
+from controlarm.core.arrays import Indices, Mask
 from controlarm.core.errors import InputError
 from controlarm.core.text import count
 from controlarm.datasets.limits import check_columns
@@ -51,7 +51,7 @@ class Grid:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def row(self, index: int) -> list[str]:
+    def row(self, index: int | np.integer) -> list[str]:
         return self.cells.slice(self.starts[index], self.widths[index]).to_pylist()
 
     def column(self, index: int) -> Texts:
@@ -59,8 +59,8 @@ class Grid:
         empty = pc.equal(cells, "")
         return pc.if_else(empty, None, cells) if pc.any(empty).as_py() else cells
 
-    def take(self, rows: object) -> Self:
-        return type(self)(self.cells, self.starts[rows], self.widths[rows], self.lines[rows])  # type: ignore[call-overload]
+    def take(self, rows: slice | Mask) -> Self:
+        return type(self)(self.cells, self.starts[rows], self.widths[rows], self.lines[rows])
 
 
 def to_sheet(grid: Grid, source: str, header_line: int | None, separator: str | None, unit: str = "line") -> Sheet:
@@ -134,5 +134,5 @@ def _fit_header(names: list[str], body: Grid, source: str, unit: str) -> list[st
     return [re.sub(r"\s*\n\s*", " ", name) for name in names] or [""] * width
 
 
-def _flags(found: pa.Array) -> np.ndarray:
+def _flags(found: pa.Array) -> Mask:
     return np.array(found.fill_null(False))

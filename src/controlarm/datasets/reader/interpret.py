@@ -31,8 +31,9 @@ def interpret(sheet: Sheet, options: ReadOptions, recording: Indices | None = No
     for name in clock.columns:
         if name in values.numbers and not options.date_format:
             values.checked(name)
+    notes: list[str] = []
     if chosen:
-        names, notes = [name for name in chosen if name not in (*clock.columns, episode, *dated)], []
+        names = [name for name in chosen if name not in (*clock.columns, episode, *dated)]
     else:
         names, notes = _variables([name for name in others if name not in clock.columns], values, clock)
     if not names:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -12,8 +12,8 @@ from controlarm.core.arrays import Indices
 from controlarm.core.errors import InputError, unknown
 from controlarm.datasets.files import composed
 
-Texts = pa.Array  # of strings, trimmed, with null for an empty cell
-Cells = Texts | NDArray[Any]  # text, or floats, or datetime64
+Texts: TypeAlias = pa.Array  # of strings, trimmed, with null for an empty cell
+Cells: TypeAlias = Texts | NDArray[Any]  # text, or floats, or datetime64
 
 
 class UnknownColumn(InputError):

@@ -1,7 +1,7 @@
 """Variables as numbers, in time order: what one file, or several together, were understood to hold."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,8 +27,9 @@ class Table:
     notes: tuple[str, ...] = ()
 
     def take(self, rows: slice | Indices | Mask) -> Self:
-        labels = {name: getattr(self, name) for name in ("values", "time", "recording", "intervened")}
-        return replace(self, **{name: None if cells is None else cells[rows] for name, cells in labels.items()})
+        labelled: list[Any] = [self.time, self.recording, self.intervened]
+        time, recording, marks = (None if labels is None else labels[rows] for labels in labelled)
+        return replace(self, values=self.values[rows], time=time, recording=recording, intervened=marks)
 
     def select(self, names: tuple[str, ...]) -> Self:
         if names == self.names:

@@ -56,7 +56,7 @@ def is_monthly(times: Times, within: Mask) -> bool:
     steps = np.diff(times).astype(np.float64)[within]
     if not len(steps) or np.median(steps) < 27 * _DAY:
         return False
-    return bool(np.diff(times.astype("datetime64[M]")).astype(np.int64)[within].all()) and np.ptp(steps) > 0
+    return bool(np.diff(times.astype("datetime64[M]")).astype(np.int64)[within].all() and np.ptp(steps) > 0)
 
 
 def spell(time: Any) -> str:

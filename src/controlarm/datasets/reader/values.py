@@ -10,7 +10,21 @@ from controlarm.datasets.options import ReadOptions
 from controlarm.datasets.reader.numbers import decimal_mark, first_ambiguous, matches, to_numbers, without_missing
 from controlarm.datasets.reader.sheet import Sheet, Texts, shown
 
-SENTINELS = (-99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0, 9999.0, 99999.0, -32768.0)
+SENTINELS = (
+    -99.0,
+    -99.9,
+    -99.99,
+    -999.0,
+    -999.9,
+    -999.99,
+    -9999.0,
+    -9999.9,
+    -99999.0,
+    999.0,
+    9999.0,
+    99999.0,
+    -32768.0,
+)
 
 
 @dataclass(frozen=True, eq=False)
