@@ -4,8 +4,10 @@ A covariance has the square of the data's condition number. So each routine watc
 that the other columns leave: under `FRAGILE` the column is named in a note, and under `DEPENDENT` the rest is rounding.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from scipy.linalg import lapack
@@ -15,6 +17,9 @@ from controlarm.core.kernels import kernel
 
 FRAGILE = 1e-6
 DEPENDENT = 1e-11
+
+# Numba compiles a kernel once more for each literal that is passed to it, but not for `plain(0)`.
+plain = cast(Callable[[int], int], np.int64)
 
 
 @dataclass(frozen=True, eq=False)

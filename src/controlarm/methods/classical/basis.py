@@ -8,6 +8,7 @@ import numpy as np
 
 from controlarm.core.arrays import Floats, Indices
 from controlarm.core.kernels import kernel
+from controlarm.methods.classical.algebra import plain
 
 
 @kernel(fastmath={"contract"})
@@ -39,7 +40,7 @@ def extend(loads: Floats, mix: Floats, size: int, width: int, column: int, floor
         mix[size, k] = mix[k, size] = 0.0
     mix[size, size] = 1.0
     _subtract_rows(loads, weights, size, width, loads[size])
-    _subtract_rows(mix, weights, size, np.int64(0), mix[size])
+    _subtract_rows(mix, weights, size, plain(0), mix[size])
     scale = 1.0 / np.sqrt(left)
     for i in range(width):
         loads[size, i] *= scale

@@ -5,7 +5,7 @@ import numpy as np
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.kernels import kernel
 from controlarm.core.scores import Scores
-from controlarm.methods.classical.algebra import DEPENDENT, FRAGILE, eliminate, gather
+from controlarm.methods.classical.algebra import DEPENDENT, FRAGILE, eliminate, gather, plain
 from controlarm.methods.classical.lagged import Lagged
 from controlarm.methods.classical.notes import Notes
 from controlarm.methods.classical.parameters import choice
@@ -44,7 +44,7 @@ def _test_pairs(
             for lag in range(order):
                 columns[lag], columns[order + lag] = (lag + 1) * variables + effect, (lag + 1) * variables + cause
             gather(cov, columns, size, work)
-            own = eliminate(work, size, np.int64(0), order, cov, columns, tangled)
+            own = eliminate(work, size, plain(0), order, cov, columns, tangled)
             before = work[last, last]
             tested = eliminate(work, size, order, last, cov, columns, tangled)
             if work[last, last] < FRAGILE * variance:

@@ -7,7 +7,7 @@ import numpy as np
 from controlarm.core.arrays import Floats, Indices
 from controlarm.core.kernels import kernel
 from controlarm.core.scores import Scores
-from controlarm.methods.classical.algebra import DEPENDENT
+from controlarm.methods.classical.algebra import DEPENDENT, plain
 from controlarm.methods.classical.basis import extend, remove
 from controlarm.methods.classical.lagged import Lagged
 from controlarm.methods.classical.tuning import Folds, Penalties, Problem, tuned_regression
@@ -61,7 +61,7 @@ def _follow(
     """
     width = len(shared)
     pull, slope, weight, speed, barred, scratch = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4], vectors[5]
-    penalty, size, done = penalties[0], np.int64(0), 0
+    penalty, size, done = penalties[0], plain(0), 0
     for c in range(width):
         pull[c], slope[c], barred[c] = shared[c], 0.0, 0.0
         penalty = max(penalty, abs(shared[c]))
@@ -94,7 +94,7 @@ def _follow(
             first, size = size, size + 1
         else:
             remove(loads, mix, chosen, size, width + 1, leaves)
-            first, size = np.int64(0), size - 1
+            first, size = plain(0), size - 1
             for c in range(width):
                 slope[c] = speed[c] = barred[c] = 0.0
             for k in range(size):

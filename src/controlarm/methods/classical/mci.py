@@ -4,7 +4,7 @@ import numpy as np
 
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.kernels import kernel
-from controlarm.methods.classical.algebra import FRAGILE, eliminate, gather, squared_correlation
+from controlarm.methods.classical.algebra import FRAGILE, eliminate, gather, plain, squared_correlation
 from controlarm.methods.classical.mci_batches import settle_in_batches
 from controlarm.methods.classical.moments import Moments
 
@@ -43,7 +43,7 @@ def _one_by_one(
             size = _list_conditions(parents, counts, source, target, columns)
             columns[size], columns[size + 1] = source, target
             gather(cov, columns, size + 2, work)
-            eliminate(work, size + 2, np.int64(0), size, cov, columns, tangled)
+            eliminate(work, size + 2, plain(0), size, cov, columns, tangled)
             source_left, shared, target_left = work[size, size], work[size + 1, size], work[size + 1, size + 1]
             source_total, target_total = cov[source, source], cov[target, target]
             squared[link, target] = squared_correlation(shared, source_left, source_total, target_left, target_total)

@@ -53,9 +53,9 @@ def window_moments(x: Floats, centre: Floats, gain: Floats, runs: Indices, depth
     if to_covariance(mean, cov, count, x.shape[1]):
         return Moments(x.shape[1], count, mean, cov)
     # A column is all but constant on these rows, or has a huge value at their edge: centre each column on its own.
-    mean = sum(chunk.sum(axis=0) for chunk in _differences(x, gain, runs, depth)) / np.float64(count)
+    mean = sum((chunk.sum(axis=0) for chunk in _differences(x, gain, runs, depth)), np.zeros_like(mean)) / count
     centred = (chunk - mean for chunk in _differences(x, gain, runs, depth))
-    cov = sum(chunk.T @ chunk for chunk in centred) / np.float64(count)
+    cov = sum((chunk.T @ chunk for chunk in centred), np.zeros_like(cov)) / count
     first = (x[runs[0, 0] - np.arange(depth + 1)] - centre) * gain
     return Moments(x.shape[1], count, mean + first.ravel(), cov)
 

@@ -38,7 +38,7 @@ class Notes:
         lagged, never = self._lagged, set()
         if lagged.series.intervened is not None:
             never = set(range(lagged.series.variables)).difference(*(group.targets for group in lagged.groups))
-        flat, multiples = set(self._flat.nonzero()[0]), set(self._multiples.nonzero()[0])
+        flat, multiples = (set(marks.nonzero()[0].tolist()) for marks in (self._flat, self._multiples))
         constant = {variable for variable in flat if lagged.scaling[1][variable] == 0}
         found = (
             (constant, "Constant, and scored 0: {}."),

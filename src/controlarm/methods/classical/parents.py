@@ -11,7 +11,7 @@ import numpy as np
 
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.kernels import kernel
-from controlarm.methods.classical.algebra import DEPENDENT, FRAGILE, squared_correlation
+from controlarm.methods.classical.algebra import DEPENDENT, FRAGILE, plain, squared_correlation
 from controlarm.methods.classical.basis import extend, remove
 from controlarm.methods.classical.moments import Moments
 from controlarm.methods.classical.tails import log_tail
@@ -57,7 +57,7 @@ def _select(
     variables, links = parents.shape
     for target in targets:
         # The number of conditions, of survivors, of slots in use, and of vectors in the basis.
-        level, alive, width, size = np.int64(0), links, links + 1, np.int64(0)
+        level, alive, width, size = plain(0), links, links + 1, plain(0)
         search.columns[0] = target
         for link in range(links):
             search.columns[link + 1], search.ranked[link], search.weakest[link + 1] = variables + link, link + 1, np.inf
@@ -155,7 +155,7 @@ def _prune(search: _Search, alive: int, freedom: int, log_alpha: float, critical
         slot = ranked[rank]
         squared = search.squared[slot]
         if critical[0] < squared < critical[1]:
-            critical[int(log_tail(squared, 1.0 - squared, np.int64(1), freedom) <= log_alpha)] = squared
+            critical[int(log_tail(squared, 1.0 - squared, plain(1), freedom) <= log_alpha)] = squared
         if squared >= critical[1]:
             weakest[slot], place = min(weakest[slot], squared), kept
             while place > 0 and weakest[ranked[place - 1]] < weakest[slot]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from controlarm.core.arrays import Floats, Indices
 from controlarm.core.kernels import kernel
+from controlarm.methods.classical.algebra import plain
 
 CHUNK = 440  # Rows held at once: few enough to stay in the cache, whatever the length of the series.
 TILE_ROWS = 5
@@ -56,7 +57,7 @@ def _first_block_row(
 ) -> None:
     """Lay the runs end to end as `(variable, time)`, each after its `depth` earlier rows, which are 0 in `now`."""
     variables = x.shape[1]
-    depth, room, filled = len(sums) // variables - 1, past.shape[1], np.int64(0)
+    depth, room, filled = len(sums) // variables - 1, past.shape[1], plain(0)
     for run in range(len(runs)):
         start, stop = runs[run, 0], runs[run, 1]
         while start < stop:
@@ -78,7 +79,7 @@ def _first_block_row(
 def _add_chunk(past: Floats, now: Floats, filled: int, depth: int, sums: Floats, out: Floats) -> None:
     """Five variables by two lagged columns at a time, so that ten sums stay in registers while time goes by.
 
-    BLAS would need the lagged matrix, and on these shapes it takes twice as long even so.
+    BLAS would need the lagged matrix, and is slower on these narrow shapes.
     """
     width = len(sums)
     variables = width // (depth + 1)
@@ -91,26 +92,15 @@ def _add_chunk(past: Floats, now: Floats, filled: int, depth: int, sums: Floats,
         a, b, c, d, e = now[k, depth:], now[k + 1, depth:], now[k + 2, depth:], now[k + 3, depth:], now[k + 4, depth:]
         for left in range(k, width, 2):  # The block at lag 0 is symmetric: its lower half is left for later.
             right = min(left + 1, width - 1)
-            u, v = (
-                past[left % variables, depth - left // variables :],
-                past[right % variables, depth - right // variables :],
-            )
+            u = past[left % variables, depth - left // variables :]
+            v = past[right % variables, depth - right // variables :]
             au = bu = cu = du = eu = av = bv = cv = dv = ev = 0.0
             for t in range(filled - depth):
-                au, bu, cu, du, eu = (
-                    au + a[t] * u[t],
-                    bu + b[t] * u[t],
-                    cu + c[t] * u[t],
-                    du + d[t] * u[t],
-                    eu + e[t] * u[t],
-                )
-                av, bv, cv, dv, ev = (
-                    av + a[t] * v[t],
-                    bv + b[t] * v[t],
-                    cv + c[t] * v[t],
-                    dv + d[t] * v[t],
-                    ev + e[t] * v[t],
-                )
+                au, av = au + a[t] * u[t], av + a[t] * v[t]
+                bu, bv = bu + b[t] * u[t], bv + b[t] * v[t]
+                cu, cv = cu + c[t] * u[t], cv + c[t] * v[t]
+                du, dv = du + d[t] * u[t], dv + d[t] * v[t]
+                eu, ev = eu + e[t] * u[t], ev + e[t] * v[t]
             for i in range(min(TILE_ROWS, variables - k)):
                 out[k + i, left] += (au, bu, cu, du, eu)[i]
                 if right > left:

@@ -4,6 +4,7 @@ import math
 
 from controlarm.core.arrays import Floats, Indices
 from controlarm.core.kernels import kernel
+from controlarm.methods.classical.algebra import plain
 
 LOG_10 = math.log(10.0)
 
@@ -19,7 +20,7 @@ def log_tail(explained: float, left: float, tested: int, residual: int) -> float
     a, b = 0.5 * residual, 0.5 * tested
     y = explained / (explained + left)
     front = b * math.log(y) - a * math.log1p(explained / left) + _log_gamma_ratio(a, b) - math.lgamma(b)
-    if a * explained < (b + 4.0) * left and y < 0.5:
+    if _near_the_middle(explained, left, a, b):
         return math.log1p(-math.exp(front) * _series(a, b, y) / b)
     if y * (a + b + 2.0) < b + 1.0:
         return math.log1p(-math.exp(front) * _continued_fraction(b, a, y) / b)
@@ -28,9 +29,20 @@ def log_tail(explained: float, left: float, tested: int, residual: int) -> float
 
 @kernel()
 def two_sided(explained: Floats, left: Floats, residual: Indices, out: Floats) -> None:
-    """Write the t-test's p-value for each entry of these flat arrays."""
+    """Write the t-test's p-value for each entry of these flat arrays. Most can do without the logarithms."""
     for test in range(len(out)):
-        out[test] = math.exp(log_tail(explained[test], left[test], 1, residual[test]))
+        a, gained, rest = 0.5 * residual[test], explained[test], left[test]
+        if _near_the_middle(gained, rest, a, 0.5):
+            y, front = gained / (gained + rest), math.exp(_log_gamma_ratio(a, 0.5) - a * math.log1p(gained / rest))
+            out[test] = 1.0 - 2.0 * math.sqrt(y / math.pi) * front * _series(a, 0.5, y)
+        else:
+            out[test] = math.exp(log_tail(gained, rest, plain(1), residual[test]))
+
+
+@kernel()
+def _near_the_middle(explained: float, left: float, a: float, b: float) -> bool:
+    """Whether p is large enough to be had as one less the series."""
+    return a * explained < (b + 4.0) * left and explained < left
 
 
 @kernel()
@@ -39,7 +51,7 @@ def _log_gamma_ratio(a: float, b: float) -> float:
     if a < 50.0:
         return math.lgamma(a + b) - math.lgamma(a)
     u, v = 1.0 / (a + b), 1.0 / a
-    series = (u - v) / 12.0 - (u**3 - v**3) / 360.0 + (u**5 - v**5) / 1260.0
+    series = (u - v) * (1 / 12) - (u**3 - v**3) * (1 / 360) + (u**5 - v**5) * (1 / 1260)
     return (a - 0.5) * math.log1p(b * v) + b * math.log(a + b) - b + series
 
 
