@@ -55,7 +55,7 @@ def cmlp(
     if not np.isfinite(strengths).all():
         raise diverged()
     at_edge = tuned and bool(strengths.any()) and best in (0, len(grid) - 1)
-    notes = (describe_choice("Penalty", grid, best, at_edge),) if tuned else ()
+    notes: tuple[str, ...] = (describe_choice("Penalty", grid, best, at_edge),) if tuned else ()
     notes += () if strengths.any() else ("The penalty leaves no edge: every score is 0.",)
     scores = finish(strengths, _Forecaster(networks, *lagged.scaling), series, max_lag, trained=True)
     undertrained = scores.notes[-1:] if scores.flags else ()  # Its other notes repeat those on the columns.

@@ -43,7 +43,7 @@ def dynotears(
     solution = acyclic_lasso(covs, homes, grid[best], ratio * grid[best])
 
     at_edge = tuned and bool(solution.weights.any()) and best in (0, len(grid) - 1)
-    notes = (describe_choice("Penalty", grid, best, at_edge),) if tuned else ()
+    notes: tuple[str, ...] = (describe_choice("Penalty", grid, best, at_edge),) if tuned else ()
     forecaster = reduced_form(lagged, solution.weights * spread[:, None] / spread[: len(homes)])
     notes += _remarks(solution, unfinished) + folds.notes.sentences()
     return structural_scores(solution.weights, forecaster, notes, at_edge)
@@ -86,11 +86,12 @@ def _held_out_errors(folds: Folds, spread: Floats, grid: Floats, ratio: float) -
 
 
 def _remarks(solution: Solution, unfinished: int) -> tuple[str, ...]:
+    fault = "a same-time cycle is left" if solution.settled else "its weights were still moving"
     found = (
         (not solution.weights.any(), "The penalty leaves no edge: every score is 0."),
         (
             not solution.converged,
-            f"The fit did not converge (cycles left: h = {solution.cycles:.1e}), so its scores are approximate. "
+            f"The fit did not converge ({fault}), so its scores are approximate. "
             "Raise the penalty, or drop columns that others all but determine.",
         ),
         (unfinished, f"In tuning, {unfinished} of the fits did not converge, so the penalty may not be the best."),

@@ -31,7 +31,7 @@ def structural_scores(
 def reduced_form(lagged: Lagged, weights: Floats) -> LinearModel:
     """The forecaster of these weights on standardised variables: the same-time effects are solved for."""
     variables = lagged.series.variables
-    through = np.linalg.solve(np.eye(variables) - weights[:variables].T, weights[variables:].T).T
+    through = weights[variables:] @ np.linalg.inv(np.eye(variables) - weights[:variables])
     model = LinearModel.zero(lagged, lagged.max_lag)
     for group in lagged.groups:
         model.put(group.targets, through[:, group.targets], lagged.outcome_moments(group, lagged.max_lag))
