@@ -89,6 +89,16 @@ def test_a_hang_or_a_crash_costs_only_its_fit_and_the_client_stays_usable(cluste
     assert len(cluster.client.nthreads()) == 2
 
 
+def test_losing_the_connection_is_explained_and_ends_the_fits(cluster, method, tmp_path):
+    client = distributed.Client(cluster.client.scheduler.address, set_as_default=False)
+    with ThreadPoolExecutor(1) as thread, client:
+        running = thread.submit(execute, plan(method, replicates=1), None, Execution(scheduler=client))
+        wait_for(lambda: running.done() or processes_seen(tmp_path))
+    with pytest.raises(InputError, match="failed or was lost"):
+        running.result()
+    wait_for(lambda: not any(is_running(pid) for _, pid in processes_seen(tmp_path)))
+
+
 def test_another_build_of_controlarm_is_refused(cluster, monkeypatch):
     monkeypatch.setattr("controlarm.engine.cluster.build", lambda: "0.0.1")
     with pytest.raises(InputError, match=r"has controlarm .* but this is 0\.0\.1"):
@@ -112,10 +122,11 @@ def test_the_results_are_the_local_ones_though_a_worker_is_killed(cluster, metho
     assert contents(results) == contents(map(perform, local))
 
 
-def test_an_unreachable_scheduler_is_refused(monkeypatch):
+@pytest.mark.parametrize("form", ["tcp://127.0.0.1:{}", "tpc://127.0.0.1:{}", "127.0.0.1:{}x"])
+def test_an_unreachable_scheduler_is_refused(monkeypatch, form):
     monkeypatch.setattr("controlarm.engine.cluster._CONNECTING", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        address = form.format(closed.getsockname()[1])
         with pytest.raises(InputError, match=f'can\'t reach a Dask scheduler at "{address}"'):
             execute(plan(lagged_correlation), execution=Execution(scheduler=address))

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from distributed import Client, KilledWorker
+from distributed.comm import get_address_host_port
 
 from controlarm.core.errors import InputError
 from controlarm.engine.keys import build
@@ -103,8 +104,9 @@ def _outcome(remote: Any, task: Task) -> Outcome:
 
 def _connect(address: str) -> Client:
     try:
+        get_address_host_port(address)  # A client with a malformed address would hang as it is discarded.
         return Client(address, timeout=_CONNECTING, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
+    except (OSError, ValueError) as error:
         why = "nothing answers there" if isinstance(error, OSError) else str(error)
         raise InputError(
             f'can\'t reach a Dask scheduler at "{address}": {why}. '
@@ -123,5 +125,5 @@ def _explained() -> Iterator[None]:
     except Exception as error:
         raise InputError(
             f"the Dask cluster failed or was lost ({type(error).__name__}: {str(error).partition(chr(10))[0]}). "
-            "The finished fits are kept: run the same command again when it is back."
+            "A run folder keeps the finished fits: run the same command again when it is back."
         ) from error

@@ -40,7 +40,7 @@ class Node(WorkerPlugin):
         self._timer: threading.Timer | None = None
 
     def transition(self, key: Any, start: str, finish: str, **details: Any) -> None:
-        if finish == "cancelled":
+        if start == "executing":  # It has ended, or nobody is waiting for it any more.
             self.wanted.discard(key)
 
     def teardown(self, worker: Any) -> None:
