@@ -33,7 +33,7 @@ def check_columns(source: str, columns: int) -> None:
 def check_variables(variables: int, rows: int | None = None) -> None:
     if variables > MAX_VARIABLES:
         raise InputError(
-            f"the data has {variables:,} variables; the limit is {MAX_VARIABLES:,}. Choose some with --columns."
+            f"the data has too many variables: the limit is {MAX_VARIABLES:,}. Choose some with --columns."
             + ("" if rows is None else _transpose_hint(rows, variables))
         )
 

@@ -28,12 +28,7 @@ def read_delimited(text: str, source: str, options: ReadOptions) -> Sheet:
     declared = _DECLARED.match(text)
     if declared:
         text = text[declared.end() - 1 :]
-    sample = _sample(text)
-    separator = options.separator or (declared[1] if declared else _likeliest_separator(sample))
-    for line in sample[-1:]:
-        columns = len(_fields(line, separator))
-        check_columns(source, columns)
-        check_variables(0 if options.columns else columns - 1)
+    separator = options.separator or (declared[1] if declared else _likeliest_separator(_sample(text)))
     if separator == " ":  # A header that is also a comment has one field too many.
         text = (
             re.sub(r"(?m)^# (?=.*\n[ \t]*[-+.\d])", "", text[:_SAMPLE_CHARACTERS], count=1) + text[_SAMPLE_CHARACTERS:]
@@ -44,6 +39,15 @@ def read_delimited(text: str, source: str, options: ReadOptions) -> Sheet:
         return sheet
     name = next((name for name, mark in SEPARATORS.items() if mark == separator), f'"{separator}"')
     return replace(sheet, notes=(f"Fields are separated by {name}s.", *sheet.notes))
+
+
+def check_width(content: bytes, source: str, options: ReadOptions) -> None:
+    """Refuse too many columns from the file's start alone, before all of it is decoded."""
+    sample = _sample(content[: _SAMPLE_CHARACTERS + 1].decode("latin-1").replace("\r", "\n"))
+    separator = options.separator or _likeliest_separator(sample)
+    columns = min((len(line.split(separator.strip(" ") or None)) for line in sample[-3:]), default=0)
+    check_columns(source, columns)
+    check_variables(0 if options.columns else columns - 1)  # One may be the time.
 
 
 def _sample(text: str) -> list[str]:
@@ -66,7 +70,7 @@ def _likeliest_separator(sample: list[str]) -> str:
 
 
 def _fields(line: str, separator: str) -> list[str]:
-    return next(_reader([line], separator), []) if '"' in line[:2000] else line.split(separator.strip(" ") or None)
+    return next(_reader([line], separator), []) if '"' in line else line.split(separator.strip(" ") or None)
 
 
 def _reader(lines: Iterable[str], separator: str) -> Any:

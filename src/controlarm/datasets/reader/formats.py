@@ -20,7 +20,7 @@ from controlarm.datasets import limits
 from controlarm.datasets.files import decode
 from controlarm.datasets.inputs import as_matrix
 from controlarm.datasets.options import ReadOptions
-from controlarm.datasets.reader.delimited import read_delimited
+from controlarm.datasets.reader.delimited import check_width, read_delimited
 from controlarm.datasets.reader.excel import read_excel
 from controlarm.datasets.reader.frames import frame_sheet
 from controlarm.datasets.reader.psl import is_psl, read_psl
@@ -54,10 +54,11 @@ def parse(content: bytes, source: str, options: ReadOptions) -> Sheet:
     for start, kind in _FOREIGN.items():
         if content.startswith(start):
             raise _foreign(source, kind)
-    text, encoding = decode(content, source, options.encoding)
     for pattern, kind in _MARKUP.items():
-        if re.match(pattern, text, re.IGNORECASE):
+        if re.match(pattern, content[:1000].decode("utf-8-sig", "replace"), re.IGNORECASE):
             raise _foreign(source, kind)
+    check_width(content, source, options)
+    text, encoding = decode(content, source, options.encoding)
     sheet = read_psl(text, source, Path(source).stem) if is_psl(text) else read_delimited(text, source, options)
     return sheet if encoding == "utf-8" else replace(sheet, notes=(f"The encoding is {encoding}.", *sheet.notes))
 

@@ -42,7 +42,7 @@ def in_time_order(table: Table, sheet: Sheet) -> Table:
     elif is_dated(time) and is_monthly(time, within):  # So that files which name different days of a month can join.
         time = time.astype("datetime64[M]").astype(time.dtype)
     return replace(
-        table if np.array_equal(rows[~repeated], np.arange(len(blank))) else table.take(rows[~repeated]),
+        table if np.array_equal(rows[~repeated], np.arange(len(undated))) else table.take(rows[~repeated]),
         time=time[~repeated],
         recording=recording[~repeated] if recording[-1] != recording[0] else None,
         notes=(*table.notes, *notes),
