@@ -3,6 +3,7 @@ import io
 import re
 from dataclasses import replace
 from html import unescape
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -90,3 +91,12 @@ def test_the_methods_paragraph_follows_the_plan(plain):
     assert "stopped early" in other
     assert "derived from the candidate's code" in other
     assert not re.search("real series|provisional|versions", other)
+
+
+def test_the_manual_names_every_key(plain):
+    manual = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="utf-8")
+    documented = set(re.findall(r"\w+", " ".join(re.findall("`([^`\n]+)`", manual))))
+    stored = plain.to_dict()
+    parts = [stored, stored["plan"], stored["fits"], stored["claims"][0]["leads"][0]]
+    parts += [stored[key][0] for key in ("claims", "flags", "scores", "sections", "failures")]
+    assert {key for part in parts for key in part} <= documented

@@ -49,15 +49,16 @@ def test_it_compiles_and_names_stay_text(awkward, tmp_path):
     assert unprintable("Zürich β 黄") == ["黄"]
 
 
+def test_the_tables_of_a_real_audit_fit_the_page(audited, tmp_path, monkeypatch):
+    monkeypatch.setattr("controlarm.report.latex.panels_pdf", lambda panels: b"")  # They are slow, and tested above.
+    log, text = compiled(replace(render_latex(audited[0], "figures"), figures={}), tmp_path)
+    assert "Overfull" not in log
+    assert "sanity-leads.pdf" in text  # A figure that was left behind is named in its place.
+
+
 def test_any_character_compiles(plain, tmp_path):
     letters = [*range(0x530), *range(0x2000, 0x2200), 0xFEFF, 0x1F600, 0x10FFFF]
     notes = tuple("".join(map(chr, letters[start : start + 40])) for start in range(0, len(letters), 40))
     failure = replace(plain.failures[0], traceback="\n".join(notes))
     log, _ = compiled(render_latex(replace(plain, sections=(), notes=notes, failures=(failure,)), "figures"), tmp_path)
     assert "Output written" in log
-
-
-def test_a_figure_left_behind_is_named(plain, tmp_path):
-    latex = render_latex(replace(plain, sections=plain.sections[1:]), "figures")
-    _, text = compiled(replace(latex, figures={}), tmp_path)
-    assert "second-ranks.pdf" in text

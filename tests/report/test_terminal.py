@@ -61,6 +61,8 @@ def test_provisional_is_said_once(plain):
 def test_the_course_of_the_run(plain):
     text = printed(replace(plain, stopped="f failed on all of its first 9 fits."))
     assert "The run stopped early: f failed on all of its first 9 fits." in text
+    assert "Is it first?" in text
+    assert "Is it second?" not in text
     assert "3 fits of the candidate failed: ValueError: pcmci granger" in text
     assert 'File "m.py", line 3' in text
     assert "3 versions of the candidate" in text
@@ -68,11 +70,15 @@ def test_the_course_of_the_run(plain):
     assert "versions" not in printed(replace(plain, versions_tried=1))
 
 
+def test_many_causes_do_not_flood_the_terminal(plain):
+    text = printed(replace(plain, failures=plain.failures * 8))
+    assert text.count("Traceback") == 5
+    assert "3 rarer causes" in text
+
+
 def test_ranks_gains_and_sweeps(plain):
     text = " ".join(printed(plain).split())
-    assert (
-        "granger, strict (3 edges): 1. pcmci 0.98, 2. granger 0.96, 3. candidate 0.94. Without pcmci → granger" in text
-    )
+    assert "granger, strict (3 edges): candidate 3 of 3: pcmci > granger > candidate. Without pcmci → granger" in text
     assert "clamp +0.140 +0.060 +0.010 to +0.120 70% (50% to 90%)" in text
     assert "+0.010 at 0, – at 0.5, +0.200 at 1" in text
 

@@ -107,4 +107,5 @@ def _reproduction(stored: Mapping[str, Any]) -> Reproduction:
     kinds = {"figures": Comparison, "faults": FaultEffect, "findings": Finding, "flags": Flag, "scores": MeanScore}
     parts = {field.name: stored[field.name] for field in fields(Reproduction)}
     parts |= {name: tuple(kind(**item) for item in stored[name]) for name, kind in kinds.items()}
-    return Reproduction(**parts | {"fits": FitCounts(**stored["fits"])})
+    parts["fits"] = FitCounts(**stored["fits"])
+    return Reproduction(**parts)

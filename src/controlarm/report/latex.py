@@ -12,7 +12,8 @@ from controlarm.report.outline import outline
 from controlarm.report.wording import visible
 
 # Tables are laid out in characters and lines. Bold digits are wider than most letters.
-_LINE, _PAGE, _PADDING, _LONGEST_CELL, _BOLD = 108, 52, 4, 56, 1.25
+_LINE, _PAGE, _PADDING = 108, 52, 4
+_LONGEST_CELL, _LONGEST_HEAD, _BOLD = 56, 17, 1.25
 
 
 @dataclass(frozen=True)
@@ -75,14 +76,15 @@ def _figure(figure: Figure, path: str) -> str:
 def _table(table: Table) -> str:
     """A plain tabular, which any paper can take, unless the table is longer than a page."""
     (head, *rows), widths = table.rows, _widths(table)
-    columns = "".join(f"{'T' if index < table.words else 'N'}{{{w / _LINE:.3f}}}" for index, w in enumerate(widths))
+    columns = "".join(
+        f"{'T' if index < table.words else 'N'}{{{w / (_LINE + 1):.3f}}}" for index, w in enumerate(widths)
+    )
     caption = rf"\caption{{{tex(table.caption)}.}}" if table.caption else ""
     top, body = [r"\toprule", _row(head, len(widths)), r"\midrule"], []
     for row in rows:
         line = _row(row, len(widths))
         body += [r"\midrule", line, r"\midrule"] if row.kind == "head" else [line]
-    height = sum(max(len(cell) // (w - _PADDING) + 1 for cell, w in zip(r.cells, widths, strict=False)) for r in rows)
-    if height <= _PAGE or not caption:
+    if sum(_height(row, widths) for row in rows) <= _PAGE or not caption:
         opening = [rf"\begin{{table}}[H]\centering\small{caption}\smallskip", rf"\begin{{tabular}}{{{columns}}}", *top]
         return "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}", r"\end{table}"])
     # A later page repeats the head, unless the columns change on the way.
@@ -102,14 +104,19 @@ def _widths(table: Table) -> list[float]:
     """Columns as wide as their cells, in characters. Those of words give way where all don't fit."""
     body = [row.cells for row in table.rows if row.kind in ("body", "strong")]
     heads = [row.cells for row in table.rows if row.kind == "head"]
-    longest = [
-        max([1, *(min(len(cells[index]), _LONGEST_CELL) for cells in body), *(min(len(h[index]), 16) for h in heads)])
-        for index in range(len(heads[0]))
-    ]
-    words, numbers = longest[: table.words], [_BOLD * length for length in longest[table.words :]]
-    room = max(_LINE - _PADDING * len(longest) - sum(numbers), 12)
-    squeeze = min(_BOLD, room / sum(words))
+    wanted = []
+    for index in range(len(heads[0])):
+        cells = (_BOLD * min(len(row[index]), _LONGEST_CELL) for row in body)
+        wanted.append(max(1, *cells, *(min(len(head[index]) + 1, _LONGEST_HEAD) for head in heads)))
+    words, numbers = wanted[: table.words], wanted[table.words :]
+    squeeze = min(1.0, max(_LINE - _PADDING * len(wanted) - sum(numbers), _LONGEST_HEAD / 2) / sum(words))
     return [width + _PADDING for width in (*(length * squeeze for length in words), *numbers)]
+
+
+def _height(row: Row, widths: list[float]) -> float:
+    if row.kind == "group":
+        return 1.5
+    return max(len(cell) // (width - _PADDING + 1) + 1 for cell, width in zip(row.cells, widths, strict=True))
 
 
 def _row(row: Row, columns: int) -> str:

@@ -1,9 +1,9 @@
 """What a report says, and in which order. HTML, Markdown and LaTeX each set these same blocks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from controlarm.core.findings import Section
+from controlarm.core.findings import Failure, Section
 from controlarm.core.record import Record
 from controlarm.core.text import listing
 from controlarm.report import wording
@@ -17,7 +17,7 @@ def outline(record: Record) -> Document:
     blocks: list[Block] = [*warnings(record), *cautions(record), *_verdicts(record), Heading("Evidence")]
     for section in record.sections:
         blocks += _evidence(record, section)
-    blocks += [*_flags(record), *failures(record), *_not_tested(record)]
+    blocks += [*_flags(record), *failures(record.failures), *_not_tested(record)]
     blocks += [Heading("Methods"), *methods(record), *(Paragraph(note, tone="quiet") for note in record.notes)]
     blocks += [Heading("How to rerun it"), Code(record.rerun), Paragraph(wording.fit_counts(record), "Fits:", "quiet")]
     return Document(wording.title(record.plan), wording.subtitle(record), blocks)
@@ -39,10 +39,10 @@ def cautions(record: Record) -> Iterator[Paragraph]:
         yield Paragraph(tried, "Tried before.", "notice")
 
 
-def failures(record: Record) -> Iterator[Heading | Paragraph | Code]:
-    if record.failures:
+def failures(causes: Sequence[Failure]) -> Iterator[Heading | Paragraph | Code]:
+    if causes:
         yield Heading("Failures")
-    for failure in record.failures:
+    for failure in causes:
         yield Paragraph(failure.cause, wording.failed(failure))
         if failure.traceback.strip():
             yield Code(failure.traceback.strip("\n"))

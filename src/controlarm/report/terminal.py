@@ -10,7 +10,7 @@ from rich.text import Text
 
 from controlarm.core.findings import Section
 from controlarm.core.record import Record
-from controlarm.core.text import listing
+from controlarm.core.text import count, listing
 from controlarm.report import outline, wording
 from controlarm.report.blocks import Code, Heading, Paragraph, Table
 from controlarm.report.exhibits.catalogue import by_kind
@@ -19,6 +19,7 @@ _VERDICTS = {"survives": "bold blue", "refuted": "bold red", "inconclusive": "ye
 _OPENINGS = {"plain": "bold", "quiet": "dim", "notice": "bold yellow", "warning": "bold reverse red"}
 _VERDICT_WIDTH = 14
 _WIDEST = 120
+_MOST_CAUSES = 5
 _ASCII = {"−": "-", "–": "-", "→": "->", "²": "^2", "…": "...", "×": "x"}
 
 
@@ -28,12 +29,16 @@ def print_report(record: Record, console: Console) -> None:
     page.line(page.text(wording.subtitle(record), "dim"))
     _warnings(page, record)
     for section in record.sections:
-        _section(page, record, section)
+        # After an early stop, the stages that measured nothing would only bury its cause.
+        if not record.stopped or any(claim.effect is not None for claim in wording.claims_of(record, section.stage)):
+            _section(page, record, section)
     if routine := [flag for flag in record.flags if not wording.is_warning(flag)]:
         page.blocks([Heading("Flags"), *(Paragraph(flag.message, f"{flag.code}:", "quiet") for flag in routine)])
     if record.notes:
         page.blocks([Heading("Notes"), *(Paragraph(note, tone="quiet") for note in record.notes)])
-    page.blocks(outline.failures(record))
+    page.blocks(outline.failures(record.failures[:_MOST_CAUSES]))
+    if rarer := record.failures[_MOST_CAUSES:]:
+        page.blocks([Paragraph(f"The full report has {count(len(rarer), 'rarer cause')} too.")])
     _gist(page, record)
 
 
@@ -114,9 +119,13 @@ def _section(page: _Page, record: Record, section: Section) -> None:
         scope = page.text(f"{claim.claim}, {claim.scope}. ", "bold")
         page.line(Text.assemble(verdict, scope, page.text(claim.reason)), indent=2, hang=_VERDICT_WIDTH)
     briefs = [block for kind, exhibits in by_kind(section) for block in kind.in_brief(exhibits, record.plan)]
+    notes = [Paragraph(note, tone="quiet") for note in wording.gathered(section.notes)]
     if briefs:
         page.console.line()
-    page.blocks([*briefs, *(Paragraph(note, tone="quiet") for note in wording.gathered(section.notes))])
+        page.blocks(briefs)
+    if notes:
+        page.console.line()
+        page.blocks(notes)
 
 
 def _gist(page: _Page, record: Record) -> None:
@@ -132,5 +141,5 @@ def _gist(page: _Page, record: Record) -> None:
         advice = f"The candidate is flagged {listing(codes)}. Read the top of this report before trusting any verdict."
         closing.append(Paragraph(advice, "Warning:", "warning"))
     if record.stopped:
-        closing.append(Paragraph("The run stopped early, so most of its plan was not run.", "Warning:", "warning"))
+        closing.append(Paragraph("The run stopped early, so the rest of its plan was not run.", "Warning:", "warning"))
     page.blocks(closing, indent=0)

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from functools import cache
+from typing import Literal
 
 from matplotlib import style
 from matplotlib.artist import Artist
@@ -21,8 +22,14 @@ COLUMNS, GAP = 2, 20
 FULL_WIDTH = COLUMNS * (WIDTH + GAP) - GAP
 _FONT = "DejaVu Sans"
 # Publishers refuse Type 3 fonts. A name between dollar signs is no formula.
-_STYLE = {"pdf.fonttype": 42, "text.parse_math": False, "font.family": _FONT, "lines.scale_dashes": False}
-_ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
+_STYLE = {
+    "pdf.fonttype": 42,
+    "text.parse_math": False,
+    "font.family": _FONT,
+    "lines.scale_dashes": False,
+    "lines.dashed_pattern": (3, 2.5),
+}
+_ALIGNMENTS: dict[str, Literal["left", "center", "right"]] = {"start": "left", "middle": "center", "end": "right"}
 
 
 def width_of(panels: Sequence[Panel]) -> float:
@@ -49,8 +56,9 @@ def _artist(mark: Mark) -> Artist:
     match mark:
         case Line(points, colour, width, dashed):
             xs, ys = zip(*points, strict=True)
-            dashes = (0, (3, 2.5)) if dashed else "-"
-            return Line2D(xs, ys, color=colour, linewidth=width, linestyle=dashes, solid_capstyle="butt")
+            return Line2D(
+                xs, ys, color=colour, linewidth=width, linestyle="--" if dashed else "-", solid_capstyle="butt"
+            )
         case Box(x, y, width, height, colour):
             return Rectangle((x, y), width, height, facecolor=colour, linewidth=0)
         case Dot(x, y, colour, filled, radius):

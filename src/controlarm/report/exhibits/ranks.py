@@ -1,6 +1,7 @@
 """The methods' ranks under each reading of a card."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from controlarm.core.exhibits import Ranking, Ranks
 from controlarm.core.findings import CANDIDATE
@@ -30,13 +31,17 @@ def in_full(exhibits: Sequence[Ranks], plan: Plan) -> Iterator[Block]:
 def in_brief(exhibits: Sequence[Ranks], plan: Plan) -> Iterator[Paragraph | Table]:
     for ranks in exhibits:
         for ranking in ranks.rankings:
-            places = [
-                f"{rank}. {method} {number(auroc, '.2f')}"
-                for rank, method, auroc in _in_order(ranks, ranking)
-                if rank is not None
-            ]
-            opening = f"{_name(ranks, ranking)} ({count(ranking.edges, 'edge')}):"
-            yield Paragraph(" ".join([(", ".join(places) or "nothing is ranked") + ".", *ranking.flips]), opening)
+            yield Paragraph(_in_words(ranks, ranking), f"{_name(ranks, ranking)} ({count(ranking.edges, 'edge')}):")
+            if ranking.flips:
+                yield Paragraph(" ".join(ranking.flips))
+
+
+def _in_words(ranks: Ranks, ranking: Ranking) -> str:
+    """`candidate 2 of 4: pcmci > candidate = lasso > ridge.`"""
+    ranked = [(rank, method) for rank, method, _ in _in_order(ranks, ranking) if rank]
+    order = " > ".join(" = ".join(method for _, method in tied) for _, tied in groupby(ranked, lambda pair: pair[0]))
+    place = next((f"{rank} of {len(ranked)}" for rank, method in ranked if method == CANDIDATE), "unranked")
+    return f"candidate {place}: {order}." if ranked else "no method is ranked."
 
 
 def _name(ranks: Ranks, ranking: Ranking) -> str:
@@ -61,8 +66,7 @@ def _panel(ranks: Ranks, ranking: Ranking) -> Panel:
             marks.append(Dot(scale(auroc), y, BLUE if ours else MUTED, filled=ours))
     reach = scale(1 if ranking.threshold is None else ranking.threshold)
     chance = Box(scale(0), TOP - 2, reach - scale(0), rows.bottom - TOP + 2, WASH)
-    order = ", ".join(method for rank, method, _ in entries if rank)
-    return rows.panel(f"{_name(ranks, ranking)}, best first: {order}", marks, behind=[chance])
+    return rows.panel(f"{_name(ranks, ranking)}: {_in_words(ranks, ranking)}", marks, behind=[chance])
 
 
 def _table(ranks: Ranks) -> Table:
