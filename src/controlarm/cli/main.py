@@ -1,5 +1,6 @@
 """The `controlarm` command: its table of subcommands, and how errors become exit statuses."""
 
+import io
 import logging
 import sys
 from collections.abc import Callable
@@ -63,6 +64,8 @@ def _interruptible(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows may have no "→", nor a user's names.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("controlarm").setLevel(logging.INFO)
     try:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from controlarm.core.arrays import Floats
+from controlarm.core.arrays import Floats, Mask
 
 # AUROCs that are equal in exact arithmetic can differ by rounding once they are averaged and subtracted.
 ROUNDING = 1e-12
@@ -13,40 +13,63 @@ ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Estimate:
-    """Means with their standard errors, each from `n` replicates. Under two replicates, nothing can be told."""
+    """Means with their standard errors, each from `n` replicates. Under two replicates, nothing can be told.
+
+    With a `skew`, bounds and p-values allow for the long tail on that side, and stay the plain t ones on the other.
+    `ties` are differences of exactly zero, which say little about the spread and so earn no degree of freedom.
+    """
 
     mean: Floats
     error: Floats
     n: Floats
+    skew: Floats | float = 0.0
+    ties: Floats | float = 0.0
 
     @property
-    def all_zero(self) -> Floats:
+    def all_zero(self) -> Mask:
         return (self.mean == 0) & (self.error == 0)
 
-    def reach(self, tail: float) -> Floats:
-        """How far from the mean a one-sided t bound with this tail probability lies."""
-        return stdtrit(self.n - 1, 1 - tail) * self.error
+    def reach(self, tail: float, side: int = 1) -> Floats:
+        """How far above the mean (or, for `side` −1, below it) a one-sided bound with this tail probability lies."""
+        t = stdtrit(self._freedom, 1 - tail)
+        return (t + self._lean(side) * (2 * t * t + 1)) * self.error
 
     def interval(self, level: float = 0.05) -> tuple[Floats, Floats]:
-        """The two-sided t interval that misses with probability `level`."""
-        reach = self.reach(level / 2)
-        return self.mean - reach, self.mean + reach
+        """The two-sided interval that misses with probability `level`."""
+        return self.mean - self.reach(level / 2, -1), self.mean + self.reach(level / 2)
 
     def p_above_zero(self) -> Floats:
-        """The one-sided t-test's p-value; 1 where the differences are all zero or too few."""
+        """The one-sided p-value: the tail at which the lower bound is zero. 1 if the differences are all zero."""
+        lean = self._lean(-1)
         with np.errstate(divide="ignore", invalid="ignore"):
-            p = stdtr(self.n - 1, -self.mean / self.error)
+            t = self.mean / self.error - lean
+            t = np.where(np.isfinite(t) & (t > 0), 2 * t / (1 + np.sqrt(1 + 8 * lean * t)), t)
+        p = stdtr(self._freedom, -t)
         return np.where(np.isnan(p), 1.0, p)
 
+    @property
+    def _freedom(self) -> Floats:
+        return np.minimum(self.n - 1, np.maximum(self.n - self.ties - 1, 1))
 
-def estimate(differences: Floats) -> Estimate:
-    """The mean of `(..., replicate)` differences along the last axis, leaving out NaN."""
+    def _lean(self, side: int) -> Floats:
+        """The size of the first Cornish-Fisher term of a t statistic's quantile, where it widens this side."""
+        return np.maximum(side * self.skew, 0.0) / (6 * np.sqrt(np.maximum(self.n, 1)))
+
+
+def estimate(differences: Floats, cautious: bool = False) -> Estimate:
+    """The mean of `(..., replicate)` differences, leaving out NaN. A `cautious` one allows for skew and ties."""
     differences = np.where(np.abs(differences) < ROUNDING, 0.0, differences)
     n = np.isfinite(differences).sum(axis=-1).astype(np.float64)
     mean = mean_of_present(differences, axis=-1)
+    centred = differences - mean[..., None]
+    squares = centred * centred
+    variance = mean_of_present(squares, axis=-1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        variance = mean_of_present((differences - mean[..., None]) ** 2, axis=-1) / (n - 1)
-    return Estimate(mean, np.sqrt(variance), n)
+        error = np.sqrt(variance / (n - 1))
+        if not cautious:
+            return Estimate(mean, error, n)
+        skew = mean_of_present(squares * centred, axis=-1) / variance**1.5
+    return Estimate(mean, error, n, np.where(variance > ROUNDING**2, skew, 0.0), (differences == 0).sum(axis=-1))
 
 
 def mean_of_present(values: Floats, axis: int | None = None) -> Floats:

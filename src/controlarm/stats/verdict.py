@@ -29,9 +29,9 @@ class Rule:
         """The AUROC above which a control leaves no room for a lead."""
         return min(0.98, 1 - self.margin)
 
-    def tail(self, tests: int) -> float:
-        """The tail of one of several one-sided bounds. None is tighter than the two-sided interval that is shown."""
-        return self.level / max(tests, 2)
+    def tail(self, controls: int) -> float:
+        """Each tail of a two-sided interval, with Bonferroni's correction over the controls."""
+        return self.level / (2 * controls)
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,8 @@ def systems_needed(evidence: Evidence, claims: int, rule: Rule) -> float:
 def _evidence(case: Case, leads: Floats, rule: Rule) -> Evidence:
     """`leads` is `(control, scenario, replicate)`."""
     controls, scenarios, _ = leads.shape
-    pooled = estimate(mean_of_present(leads, axis=1))
+    # On plain t bounds, collapsing methods survive, and mostly tied ones are refuted, twice as often as allowed.
+    pooled = estimate(mean_of_present(leads, axis=1), cautious=True)
     upper = pooled.mean + pooled.reach(rule.tail(controls))
     free = np.array([not comparison.capped for comparison in case.comparisons])
     at_ceiling = any(comparison.bar > rule.ceiling for comparison in case.comparisons)
