@@ -18,6 +18,7 @@ def weak_but_honest(x, max_lag, seed):
     ("method", "codes", "fix"),
     [
         (zoo.backwards, {"transposed"}, "swapaxes"),
+        (lambda x, max_lag: np.abs(x[1:].T @ x[:-1]), {"transposed"}, "swapaxes"),
         (p_values, {"inverted"}, "1 - p"),
         (lambda x, max_lag: p_values(x, max_lag).min(axis=2).T, {"inverted", "transposed"}, "1 - p"),
         (lambda x, max_lag: np.zeros((x.shape[1],) * 2), {"degenerate"}, "threshold"),

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from loky import ProcessPoolExecutor
 
 from controlarm.api.planning import by_source
 from controlarm.core.arrays import Floats
@@ -41,14 +42,20 @@ def calibrate(
         cause = next(result.cause for _, result in results if result and result.cause)
         raise InputError(f"{tally.failed + tally.timeout} of the pool's fits failed. The first: {cause}")
 
-    found: dict[str, list[Rates]] = {}
-    for preset in chosen:
-        pools = {family: _pool(design, results, names) for family, names in by_family(preset.scenarios).items()}
-        for mixture in MIXTURES:
-            log.info("Resampling %s, %s", preset.name, mixture)
-            rng = generator(seed, preset.name, mixture)
-            found.setdefault(preset.name, []).extend(rates(pools, mixture, preset.systems, resamples, design.rule, rng))
-    return found
+    workers, running = ProcessPoolExecutor(execution.jobs), {}
+    try:
+        for preset in chosen:
+            pools = {family: _pool(design, results, names) for family, names in by_family(preset.scenarios).items()}
+            for mixture in MIXTURES:
+                arguments = (pools, mixture, preset.systems, resamples, design.rule)
+                running[preset.name, mixture] = workers.submit(rates, *arguments, generator(seed, preset.name, mixture))
+        found: dict[str, list[Rates]] = {}
+        for done, ((name, mixture), future) in enumerate(running.items()):
+            log.info("Resampling %s, %s (%d of %d)", name, mixture, done + 1, len(running))
+            found.setdefault(name, []).extend(future.result())
+        return found
+    finally:
+        workers.shutdown(kill_workers=True)
 
 
 def _pool(design: Design, results: Results, scenarios: Sequence[str]) -> Floats:

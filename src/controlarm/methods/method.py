@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from controlarm.methods.classical.lagged import Lagged
 
 SUPPLIED = ("seed", "episode", "intervened")
+_COLUMN = re.compile(r'"?column (\d+)"?')
 
 # shared:  built in; called as function(lagged, **params), on cross-products that the controls share.
 # light:   built in and quick; a plain function, run in the same task as the shared ones.
@@ -67,7 +69,12 @@ class Method:
             returned = self.function(lagged or Lagged(series, max_lag), **self.params)
         else:
             returned = self.function(series.x.copy(), max_lag, **self._supplied(series, seed), **self.params)
-        return as_scores(returned, series.names, max_lag)
+        scores = as_scores(returned, series.names, max_lag)
+        if self.kind not in ("light", "heavy") or not scores.notes:
+            return scores
+        # A plain function gets no names, so the built-in ones write "column 3".
+        named = partial(_COLUMN.sub, lambda match: f'"{series.names[int(match[1])]}"')
+        return replace(scores, notes=tuple(map(named, scores.notes)))
 
     def _supplied(self, series: Series, seed: int) -> dict[str, Any]:
         supplied: dict[str, Any] = {}

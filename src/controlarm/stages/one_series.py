@@ -136,8 +136,10 @@ def _nothing_to_compare(reading: Reading, failed: bool) -> dict[str, str]:
 def _described(blank: Claim, roles: Sequence[str], whole: Floats, strict: Ranking) -> Claim:
     best = 1 + int(np.nanargmax(whole[1:]))
     ranked = sum(rank is not None for rank in strict.ranks)
+    tied = strict.ranks.count(strict.ranks[0]) - 1
+    shared = f", tied with {count(tied, 'other')}," if tied else ""
     reason = (
-        f"The candidate ranks {strict.ranks[0]} of {ranked} under the {strict.reading} reading, with AUROC "
+        f"The candidate ranks {strict.ranks[0]} of {ranked}{shared} under the {strict.reading} reading, with AUROC "
         f"{whole[0]:.3f} against {whole[best]:.3f} for {roles[best]}, the best control"
     )
     effect = float(whole[0] - whole[best])

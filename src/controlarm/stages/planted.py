@@ -19,7 +19,8 @@ from controlarm.stats.metrics import graph_metrics
 NAME = "check"
 SCENARIO = Scenario("planted", "chain", {"variables": 10, "rows": 500})
 SYSTEMS = 4
-LOW, HIGH = 0.25, 0.75
+LOW, HIGH = 0.25, 0.75  # in AUROC
+FEW = 0.15  # the share of arrows that point the right way
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,11 @@ def _orientation(fitted: list[Result]) -> dict[str, str]:
     given, turned = mean_auroc(fitted), mean_auroc(fitted, transposed=True)
     upright = _smallest_over_lags(fitted)
     found = {}
-    if (turned > HIGH and turned - given > LOW) or (upright[1] < LOW and upright[0] - upright[1] > LOW):
+    forwards = float(np.mean([result.metrics["direction"] for result in fitted]))
+    if (turned > HIGH and forwards < FEW) or (upright[1] < LOW and upright[0] - upright[1] > LOW):
         found["transposed"] = (
-            f"The scores look like [effect, cause]: on planted edges, AUROC is {given:.2f} as returned and "
-            f"{turned:.2f} transposed. Return scores.swapaxes(0, 1). Nothing was flipped for you."
+            "The scores look like [effect, cause]: they find the planted pairs, but point them the wrong way. "
+            "Return scores.swapaxes(0, 1). Nothing was flipped for you."
         )
     if min(upright) < LOW and max(given, turned) < HIGH:
         found["inverted"] = (

@@ -1,0 +1,53 @@
+"""A small, seeded run of what `controlarm calibrate` measures."""
+
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+from controlarm.api.calibrate import calibrate
+from controlarm.engine.run import Execution
+from controlarm.stats import calibration, verdict
+from controlarm.stats.calibration import MIXTURES, rates, shifted
+from controlarm.stats.paired import estimate
+from controlarm.stats.verdict import Rule
+
+RESAMPLES = 1000
+
+
+def most(rate, resamples=RESAMPLES):
+    """What a true `rate` exceeds once in a thousand runs."""
+    return binom.ppf(0.999, resamples, rate) / resamples
+
+
+def pool():
+    rng = np.random.default_rng(0)
+    return rng.normal(0, 0.03, (1, 2, 200)) + rng.normal(np.array([0.0, 0.02, 0.1])[:, None, None], 0.03, (3, 2, 200))
+
+
+@pytest.mark.parametrize("mixture", MIXTURES)
+def test_a_shifted_pool_has_exactly_the_chosen_lead(mixture):
+    assert shifted(pool(), 0.02, mixture).mean(axis=2).min(axis=0) == pytest.approx([0.02, 0.02])
+    assert shifted(pool(), 0.01, mixture, keep_gaps=False).mean(axis=2) == pytest.approx(np.full((3, 2), 0.01))
+
+
+@pytest.mark.parametrize("mixture", MIXTURES)
+def test_the_rule_keeps_its_error_rates(mixture):
+    (found,) = rates({"scope": pool()}, mixture, 50, RESAMPLES, Rule(), np.random.default_rng(1))
+    assert found.false_survives <= most(0.05)
+    assert found.false_refuted <= most(0.05)
+    assert 1 - found.coverage <= most(0.05)
+    assert found.power[1] > 0.8
+
+
+def test_calibration_catches_a_rule_that_ignores_skew(monkeypatch):
+    monkeypatch.setattr(verdict, "estimate", lambda differences, cautious=False: estimate(differences))
+    monkeypatch.setattr(calibration, "POWER_LEADS", ())
+    (found,) = rates({"scope": pool()}, "collapsing", 50, RESAMPLES, Rule(), np.random.default_rng(1))
+    assert found.false_survives > most(0.05)
+
+
+def test_on_real_fits_quick_is_honest_about_fitted_leads_and_fooled_by_collapses():
+    found = calibrate(["quick"], resamples=150, pool=40, seed=0, execution=Execution(jobs=1))["quick"]
+    assert len(found) == 4 * len(MIXTURES)
+    assert np.mean([row.false_survives for row in found if row.mixture == "as fitted"]) <= most(0.05, 600)
+    assert np.mean([row.false_survives for row in found if row.mixture == "collapsing"]) > 0.25
