@@ -46,8 +46,8 @@ def compare(first: Path, second: Path) -> Compared:
     _refuse_different_plans(plan, other)
     pairs = {_label(*place): _paired(ours[place], theirs.get(place, {})) for place in ours}
     rule = Rule(plan.margin, plan.level)
-    leads = [estimate(a - b) for a, b in pairs.values()]
-    two_sided = [2 * estimate(np.stack([a - b, b - a])).p_above_zero().min() for a, b in pairs.values()]
+    leads = [estimate(a - b, cautious=True) for a, b in pairs.values()]
+    two_sided = [2 * estimate(np.stack([a - b, b - a]), cautious=True).p_above_zero().min() for a, b in pairs.values()]
     differences = []
     for (label, (a, b)), lead, p in zip(pairs.items(), leads, holm(np.array(two_sided)), strict=True):
         mean, (low, high), clear = float(lead.mean), map(float, lead.interval(rule.level)), bool(p <= rule.level)

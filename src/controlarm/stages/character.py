@@ -78,6 +78,6 @@ def _curve(design: Design, sweep: Sweep, leads: dict[str, list[Comparison]]) -> 
             points.append(SweepPoint(value, None, None, None, None))
             continue
         best = _over_best(leads[scenario.name])
-        lead = estimate(best.leads.known[0])
+        lead = estimate(best.leads.known[0], cautious=True)
         points.append(SweepPoint(value, best.control, *map(finite, (lead.mean, *lead.interval(design.rule.level)))))
     return SweepCurve(sweep.name, sweep.axis, tuple(points))

@@ -54,7 +54,8 @@ def _split(design: Design, results: Results, scenarios: Sequence[str], semantics
         # Adding 0 × the third arm keeps the parts on the same systems when a fit failed.
         size = mean_of_present(matched - small + 0 * combined, axis=0)
         rest = mean_of_present(combined - matched + 0 * small, axis=0)
-        parts = (estimate(size).mean, estimate(rest).mean, *estimate(rest).interval(design.rule.level))
+        tested = estimate(rest, cautious=True)
+        parts = (estimate(size).mean, tested.mean, *tested.interval(design.rule.level))
         gains.append(Gain(semantics, role, *map(finite, (*parts, *fieller(size, size + rest, design.rule.level)))))
     return gains
 

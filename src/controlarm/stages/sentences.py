@@ -53,7 +53,7 @@ def figures(lead: Lead, unit: str, rule: Rule, replicates: bool = True) -> str:
 
 
 def signed(value: float | None) -> str:
-    return "–" if value is None else f"{round(value, 3) + 0.0:+.3f}"
+    return "–" if value is None else f"{value:+z.3f}"
 
 
 def stands(standing: Standing, verdict: Verdict, lead: Lead) -> str:

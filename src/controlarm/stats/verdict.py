@@ -121,12 +121,18 @@ def systems_needed(evidence: Evidence, claims: int, rule: Rule) -> float:
     """About how many systems a fresh run needs to decide, if the leads are what they seem."""
     leads = evidence.leads
     spread = leads.error * np.sqrt(leads.n)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        if evidence.ahead_by_margin:
-            return float(np.max(((ndtri(1 - rule.level / claims) + ndtri(POWER)) * spread / leads.mean) ** 2))
-        short = rule.margin - leads.mean
-        needed = ((ndtri(1 - rule.tail(len(short))) + ndtri(POWER)) * spread / short) ** 2
+    if evidence.ahead_by_margin:
+        return float(_sample_size(leads.mean, spread, rule.level / claims).max())
+    short = rule.margin - leads.mean
+    needed = _sample_size(short, spread, rule.tail(len(short)))
     return float(np.min(needed, where=(short > 0) & (spread > 0), initial=np.inf))
+
+
+def _sample_size(distance: Floats, spread: Floats, tail: float) -> Floats:
+    """The normal approximation, with its usual allowance for a t-test's estimated spread."""
+    z = ndtri(1 - tail)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return ((z + ndtri(POWER)) * spread / distance) ** 2 + z * z / 2
 
 
 def _evidence(case: Case, leads: Floats, rule: Rule) -> Evidence:
