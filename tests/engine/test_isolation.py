@@ -95,6 +95,9 @@ def test_one_worker_and_two_agree_and_stay_warm_and_single_threaded():
         for number in (0, 1):
             assert run.execute(plan(probe, first=number, replicates=1), ONE) == Tally(ok=1)
         assert len({result.values[0, 0] for _, result in run.results(plan(probe, replicates=2))}) == 1
+        user_and_built_in = plan(probe, light(probe), replicates=1)
+        run.execute(user_and_built_in, ONE)
+        assert len({result.values[0, 0] for _, result in run.results(user_and_built_in)}) == 2
         assert contents(result for _, result in run.results(fits)) == contents(execute(fits, execution=TWO)[1])
 
 

@@ -1,5 +1,6 @@
 """Getting a method to a worker, which may have none of the user's files."""
 
+import hashlib
 import linecache
 import logging
 import pickle
@@ -74,9 +75,9 @@ def _pack(method: Method) -> Parcel:
             'Create that object inside the function, or give the method as "file.py:function".'
         ) from None
     # Methods share a process only if they agree on their modules, and on what is set in them.
-    texts = {name: (module.path, module.text.decode("latin-1")) for name, module in found.modules.items()}
-    home = digest(texts, pickler.dumps([setting for setting in settings if setting[0] != "__main__"]).hex())
-    return Parcel(pickled, found.modules, home)
+    texts = {name: (module.path, module.hash) for name, module in found.modules.items()}
+    state = hashlib.sha256(pickler.dumps([setting for setting in settings if setting[0] != "__main__"]))
+    return Parcel(pickled, found.modules, home=digest(texts, state.hexdigest()))
 
 
 class _Finder:

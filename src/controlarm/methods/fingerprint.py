@@ -50,7 +50,7 @@ def fingerprint(function: Any, just_imported: Iterable[str] = ()) -> Fingerprint
     for name in [*fresh, *_homes(walk)]:
         graph.add_module(name)
     packages = installed_versions(graph.others | {name.partition(".")[0] for name in walk.libraries})
-    texts = {name: digest(module.text.decode("latin-1")) for name, module in graph.modules.items()}
+    texts = {name: module.hash for name, module in graph.modules.items()}
     edited = frozenset(each.__globals__["__name__"] for each in walk.functions if _edited(each, graph.modules))
     settings = () if fresh else tuple(_settings(walk, graph.modules, edited))
     return Fingerprint(

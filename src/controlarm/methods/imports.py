@@ -1,6 +1,5 @@
 """Following import statements through a user's own modules, without running them."""
 
-import hashlib
 import sys
 import warnings
 from contextlib import suppress
@@ -89,4 +88,4 @@ def _text(path: Path) -> ModuleText | None:
         module = ModuleText.read(path)
     except OSError:
         return None
-    return module if path.suffix == ".py" else ModuleText(module.path, hashlib.sha256(module.text).digest())
+    return module if path.suffix == ".py" else ModuleText(module.path, module.hash.encode())

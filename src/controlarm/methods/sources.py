@@ -1,5 +1,6 @@
 """A user's own modules, held as text: what runs is then what was read, whatever happens to the files."""
 
+import hashlib
 import os
 import site
 import sys
@@ -18,6 +19,10 @@ class ModuleText:
 
     path: str
     text: bytes
+
+    @property
+    def hash(self) -> str:
+        return hashlib.sha256(self.text).hexdigest()
 
     @property
     def is_package(self) -> bool:
