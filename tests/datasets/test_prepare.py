@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from controlarm.core.series import Series
-from controlarm.datasets.prepare import cut_at_gaps, standardise
+from controlarm.datasets.prepare import Observed, cut_at_gaps
 from controlarm.datasets.resample import block_resample
 
 
@@ -12,7 +12,7 @@ def test_each_episode_is_centred_and_all_share_a_scale():
         np.random.default_rng(0).normal(size=(200, 2)) * np.repeat([1, 3], 100)[:, None]
         + np.repeat([5, -9], 100)[:, None]
     )
-    z = standardise(Series.of(x, np.repeat([0, 1], 100))).x
+    z = Observed(Series.of(x), np.repeat([0, 1], 100)).standardised()[0].x
     np.testing.assert_allclose([z[:100].mean(0), z[100:].mean(0), z.std(0) - 1], 0, atol=1e-12)
     np.testing.assert_allclose(z[100:].std(0) / z[:100].std(0), x[100:].std(0) / x[:100].std(0))
 
@@ -20,7 +20,7 @@ def test_each_episode_is_centred_and_all_share_a_scale():
 @given(st.integers(-200, 200))
 def test_units_do_not_matter_and_a_constant_becomes_zero(power):
     x = np.column_stack([np.random.default_rng(0).normal(size=50), np.full(50, 0.1)])
-    z = standardise(Series.of(x * 10.0**power)).x
+    z = Observed(Series.of(x * 10.0**power)).standardised()[0].x
     np.testing.assert_allclose(z[:, 0], (x[:, 0] - x[:, 0].mean()) / x[:, 0].std())
     assert not z[:, 1].any()
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
-from controlarm.core.errors import InputError, unknown, whole_number
+from controlarm.core.errors import InputError, real_number, unknown, whole_number
 
 FORMAT = 1
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
@@ -36,9 +36,7 @@ class Config:
         for name in ("stages", "scenarios", "controls"):
             object.__setattr__(self, name, _names(name, getattr(self, name)))
         for name in ("margin", "level"):
-            value = getattr(self, name)
-            if not isinstance(value, float) or not 0 < value <= 0.25:
-                raise InputError(f"{name} must be a number above 0 and at most 0.25, not {value!r}.")
+            object.__setattr__(self, name, real_number(name, getattr(self, name), most=0.25))
         if not isinstance(self.preset, str):
             raise InputError(f'preset must be a name such as "quick", not {self.preset!r}.')
         if not isinstance(self.method, Mapping):

@@ -34,7 +34,8 @@ def estimate_costs(planned: Planned, execution: Execution) -> list[StageCost]:
         timed = [(fit, result) for fit, result in run.results(trials) if result and result.status == "ok"]
     seconds = {fit.method.name: result.seconds for fit, result in sorted(timed, key=lambda pair: -pair[1].seconds)}
 
-    costs, seen = [], set()
+    costs = []
+    seen: set[tuple[str, str]] = set()
     for stage in dict.fromkeys(fit.stage for fit in fits):
         own = {(fit.method.name, fit.source.key) for fit in fits if fit.stage == stage}
         new = own - seen

@@ -17,6 +17,7 @@ from controlarm.fits import Fit
 from controlarm.methods.catalogue import BUILTINS
 from controlarm.methods.method import SUPPLIED, Method
 from controlarm.methods.resolve import resolve
+from controlarm.methods.user import UserMethod
 from controlarm.stages import planted, real_data
 from controlarm.stages.catalogue import STAGES, Stage
 from controlarm.stages.design import CLASSICAL, TRIVIAL, Design, control
@@ -136,10 +137,10 @@ def _datasets(request: Request, wanted: bool) -> tuple[tuple[DataSet, ...], dict
 def _confirming_seed(candidate: Method, request: Request) -> int:
     if request.seed is not None:
         raise InputError("--confirm takes its seeds from the candidate's code, so they can't be picked. Drop --seed.")
-    if candidate.code is None:
+    if isinstance(candidate, UserMethod) and candidate.code is None:
         raise InputError(
-            f"--confirm needs a hash of the code of {candidate.name}, which can't be identified. "
-            "Put the method in a file, and audit it as file.py:function."
+            f"--confirm needs a hash of the code of {candidate.name}, which can't be identified, as "
+            f"{candidate.fingerprint.reason}. Change that, or take a --seed that you have never used."
         )
     return derive_seed("confirm", candidate.code, {k: v for k, v in candidate.params.items() if k != "device"})
 

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from controlarm.core.errors import InputError, require_extra, unknown, whole_number
+from controlarm.core.errors import InputError, real_number, require_extra, unknown, whole_number
 from controlarm.core.scores import Scores
 
 
@@ -35,7 +35,6 @@ def readout(
     require_extra("torch", "torch", "controlarm.readout")
     from torch import nn
 
-    from controlarm.methods.neural.fitting import real_number
     from controlarm.methods.neural.signals import BY_LAG
     from controlarm.methods.neural.training import device_name
     from controlarm.methods.neural.wrapped import Readout

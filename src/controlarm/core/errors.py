@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
-from numbers import Integral
+from math import inf
+from numbers import Integral, Real
 
 
 class InputError(ValueError):
@@ -38,3 +39,13 @@ def whole_number(name: str, value: object, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
+
+
+def real_number(name: str, value: object, most: float = inf, *, zero: bool = False) -> float:
+    """`value` as a float, refused unless it is finite, at most `most`, and above 0 (or 0, if `zero` is allowed)."""
+    if not isinstance(value, bool) and isinstance(value, Real):
+        number = float(value)
+        if 0 <= number <= most and number < inf and (zero or number > 0):
+            return number
+    bounds = ("of at least 0" if zero else "above 0") + (f" and at most {most:g}" if most < inf else "")
+    raise InputError(f"{name} must be a number {bounds}, not {value!r}.")

@@ -23,7 +23,7 @@ def generator(*names: object) -> np.random.Generator:
 
 def _plain(value: object) -> object:
     if isinstance(value, np.ndarray):
-        return [value.shape, value.dtype.str, hashlib.sha256(np.ascontiguousarray(value)).hexdigest()]
+        return [value.shape, value.dtype.str, hashlib.sha256(value.tobytes()).hexdigest()]
     if isinstance(value, np.generic):
         return value.item()
     return repr(value)

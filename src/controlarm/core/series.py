@@ -9,6 +9,8 @@ import numpy as np
 
 from controlarm.core.arrays import Floats, Indices, Mask
 
+NEAR_MULTIPLE = 1e-4  # 1 − r² under which one column is another, to within 1% of its spread.
+
 
 def default_names(variables: int) -> tuple[str, ...]:
     return tuple(f"x{index}" for index in range(variables))

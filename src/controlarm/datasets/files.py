@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import tempfile
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,6 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from controlarm.core.errors import InputError
+from controlarm.core.files import replace_file
 from controlarm.datasets.limits import MAX_FILE_BYTES, check_bytes
 
 _MARKS = (
@@ -93,14 +93,6 @@ def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
 def write_whole(path: Path, content: bytes) -> None:
     """Write all of `content`, or leave what was there."""
     try:
-        if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
-            path.write_bytes(content)
-            return
-        target = path.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
-            draft = Path(folder, target.name)
-            draft.write_bytes(content)
-            draft.replace(target)
+        replace_file(path, content)
     except OSError as error:
         raise InputError(f"{path} can't be written: {error.strerror}.") from None

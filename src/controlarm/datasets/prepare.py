@@ -6,10 +6,8 @@ import numpy as np
 
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import InputError
-from controlarm.core.series import Series
+from controlarm.core.series import NEAR_MULTIPLE, Series
 from controlarm.core.text import count, listing
-
-NEAR_MULTIPLE = 1e-4  # 1 − r²
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +34,6 @@ class Observed:
         spread = np.sqrt(np.einsum("tk,tk->k", x, x) / len(x))
         x /= np.where(peak > 0, spread, 1)
         return replace(self.series, x=x), peak * spread
-
-
-def standardise(series: Series) -> Series:
-    """Each episode about its own mean, and each variable at unit spread over them all. A constant one becomes 0."""
-    return Observed(series, series.episode).standardised()[0]
 
 
 def cut_at_gaps(

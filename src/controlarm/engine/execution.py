@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import TYPE_CHECKING
 
-from controlarm.core.errors import InputError, whole_number
+from controlarm.core.errors import InputError, real_number, whole_number
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -25,11 +23,9 @@ class Execution:
     def __post_init__(self) -> None:
         if self.jobs is not None:
             whole_number("jobs", self.jobs, 1)
-        timeout, scheduler = self.timeout, self.scheduler
-        if timeout is not None and (
-            isinstance(timeout, bool) or not isinstance(timeout, Real) or not 0 < timeout < math.inf
-        ):
-            raise InputError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
+        if self.timeout is not None:
+            real_number("timeout, in seconds,", self.timeout)
+        scheduler = self.scheduler
         is_address = isinstance(scheduler, str) and scheduler.strip()
         if scheduler is not None and not is_address and not hasattr(scheduler, "submit"):
             raise InputError(f'scheduler must be an address such as "tcp://host:8786" or a Client, not {scheduler!r}.')

@@ -2,9 +2,8 @@
 
 import json
 import math
-import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from controlarm.core.errors import InputError
+from controlarm.core.files import replace_file
 from controlarm.engine.schema import cannot_write
 
 
@@ -36,19 +36,10 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def write_whole(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.draft")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        replace_file(path, text.encode(errors="backslashreplace"))
     except OSError as error:
         raise cannot_write(path, error.strerror) from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def strict_json(value: Mapping[str, Any]) -> str:

@@ -23,7 +23,7 @@ from controlarm.stages.comparisons import mostly_flagged
 from controlarm.stages.design import Design, Findings, Roles
 from controlarm.stages.rankings import ranking
 from controlarm.stages.scenarios import OBSERVED, Sight
-from controlarm.stages.sentences import Wording, figures, stands
+from controlarm.stages.sentences import figures, stands
 from controlarm.stats.one_series import FEWEST_EDGES, aurocs, decide_series, weigh_series
 from controlarm.stats.verdict import standing
 
@@ -85,7 +85,7 @@ def judge(
     blank = not_tested(stage, design, claim, name, "")
     whole = aurocs(scores, cards[0].truth)
     if np.isnan(whole[0]) or np.isnan(whole[1:]).all():
-        verdict = replace(blank, **_nothing_to_compare(cards[0], failed=bool(np.isnan(scores[0]).any())))
+        verdict = _nothing_to_compare(blank, cards[0], failed=bool(np.isnan(scores[0]).any()))
     else:
         verdict = _described(blank, roles, whole, rankings[0])
         verdict = (
@@ -125,12 +125,12 @@ def _matrices(results: Results, dataset: DataSet, role: str, arm: str) -> Floats
     return np.stack([merge_lags(r.values) if r and r.values is not None else unknown for r in cell])
 
 
-def _nothing_to_compare(reading: Reading, failed: bool) -> dict[str, str]:
+def _nothing_to_compare(blank: Claim, reading: Reading, failed: bool) -> Claim:
     if reading.truth.edges[reading.truth.scored].all():
-        return {"reason": "The card leaves no pair without an edge, so AUROC is undefined. Add a variable."}
+        return replace(blank, reason="The card leaves no pair without an edge, so AUROC is undefined. Add a variable.")
     if failed:
-        return {"verdict": "inconclusive", "reason": "The candidate's fit failed: mend it, and run the command again."}
-    return {"reason": Wording().empty}
+        return replace(blank, verdict="inconclusive", reason="The candidate's fit failed: mend it, and run again.")
+    return replace(blank, reason="Every control failed or tied all its scores here, so there is nothing to beat.")
 
 
 def _described(blank: Claim, roles: Sequence[str], whole: Floats, strict: Ranking) -> Claim:

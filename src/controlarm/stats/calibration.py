@@ -88,7 +88,7 @@ def rates(
             low, high = claim.seen.leads.interval(rule.level)
             covered = (low <= true_leads[scope] + 1e-9) & (true_leads[scope] - 1e-9 <= high)
             counts[scope, 0] += decision.verdict == "survives"
-            counts[scope, 2:4] += covered[[true_leads[scope].argmin(), decision.decisive]]
+            counts[scope, 2:4] += covered[[int(true_leads[scope].argmin()), decision.decisive]]
         counts[:, 1] += [found.verdict == "refuted" for found in decide(_audit(marginal, systems, rule, rng), rule)]
         for column, population in enumerate(leading, 4):
             decisions = decide(_audit(population, systems, rule, rng), rule)

@@ -6,11 +6,11 @@ import numpy as np
 
 from controlarm.core.arrays import Floats, Mask
 from controlarm.core.kernels import kernel
+from controlarm.core.series import NEAR_MULTIPLE
 from controlarm.core.text import listing
 from controlarm.methods.classical.algebra import FRAGILE
 from controlarm.methods.classical.lagged import Lagged
 
-NEAR_MULTIPLE = 1e-4  # 1 − r², so one column is the other to within 1% of its spread.
 MOST_NAMED = 12
 
 

@@ -1,20 +1,20 @@
-"""PCMCI with partial correlation (Runge et al. 2019): select parents, then test every link given them."""
+"""PCMCI with partial correlation: select parents, then test every link given them."""
 
 import numpy as np
 
+from controlarm.core.errors import real_number
 from controlarm.core.scores import Scores
 from controlarm.methods.classical.lagged import Lagged
 from controlarm.methods.classical.linear import by_lag
 from controlarm.methods.classical.mci import momentary_tests
 from controlarm.methods.classical.notes import Notes
-from controlarm.methods.classical.parameters import positive
 from controlarm.methods.classical.parents import select_parents
 from controlarm.methods.classical.tails import two_sided
 
 
 def pcmci(lagged: Lagged, pc_alpha: float = 0.05) -> Scores:
     """The absolute MCI partial correlation, `(K, K, max_lag)`, with its p-values. `pc_alpha` selects the parents."""
-    pc_alpha = positive("pc_alpha", pc_alpha, 1)
+    pc_alpha = real_number("pc_alpha", pc_alpha, 1)
     variables, depth = lagged.series.variables, 2 * lagged.max_lag  # A lagged cause's own parents reach this far back.
     lagged.require_rows("pcmci", depth, 2)
     links, notes = variables * lagged.max_lag, Notes(lagged)

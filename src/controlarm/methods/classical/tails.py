@@ -57,7 +57,7 @@ def _log_gamma_ratio(a: float, b: float) -> float:
 
 @kernel()
 def _series(a: float, b: float, y: float) -> float:
-    """The hypergeometric series of the incomplete beta function I_y(b, a) (DLMF 8.17.8)."""
+    """The hypergeometric series of the incomplete beta function I_y(b, a)."""
     total, term, n = 1.0, 1.0, 0.0
     while term > 1e-16 * total:
         term *= (a + b + n) * y / (b + 1.0 + n)
@@ -68,7 +68,7 @@ def _series(a: float, b: float, y: float) -> float:
 
 @kernel()
 def _continued_fraction(a: float, b: float, x: float) -> float:
-    """The continued fraction of I_x(a, b) (DLMF 8.17.22), by the forward recurrence, rescaled at each step."""
+    """The continued fraction of I_x(a, b), by the forward recurrence, rescaled at each step."""
     older_top, older_bottom, value = 0.0, 1.0, 1.0
     for m in range(10_000):
         odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))

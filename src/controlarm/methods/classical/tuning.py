@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from controlarm.core.arrays import Floats, Indices
-from controlarm.core.errors import InputError
+from controlarm.core.errors import InputError, real_number
 from controlarm.core.scores import Scores
 from controlarm.methods.classical import rows
 from controlarm.methods.classical.lagged import SPARE_ROWS, Lagged, TargetGroup
 from controlarm.methods.classical.linear import LinearModel
 from controlarm.methods.classical.moments import Moments
 from controlarm.methods.classical.notes import Notes
-from controlarm.methods.classical.parameters import choice, positive, several
+from controlarm.methods.classical.parameters import choice, several
 
 Penalties = float | Sequence[float] | None
 LEAST_HELD_OUT = 3
@@ -42,10 +42,10 @@ class Folds:
 
     def __init__(self, lagged: Lagged, method: str, validation: str, split: Sequence[float], refit: float) -> None:
         choice("validation", validation, ("episodes", "tail"))
-        shares = [positive("each share in split", share, 1) for share in several("split", split)]
+        shares = [real_number("each share in split", share, 1) for share in several("split", split)]
         if len(shares) != 2 or shares[0] >= shares[1]:
             raise InputError(f"split must be two rising shares of the rows, such as (0.75, 1.0), not {split!r}.")
-        bounds = (0.0, shares[0]), (shares[0], shares[1]), (0.0, positive("refit", refit, 1))
+        bounds = (0.0, shares[0]), (shares[0], shares[1]), (0.0, real_number("refit", refit, 1))
         lagged.require_rows(method, lagged.max_lag, SPARE_ROWS)
         windows = lagged.windows(lagged.max_lag)
         self.lagged, self.method, self.notes = lagged, method, Notes(lagged)
@@ -99,7 +99,7 @@ class Folds:
 def given_penalties(penalties: Penalties) -> Floats:
     """A user's penalties, from largest to smallest."""
     return np.array(
-        sorted({positive("each penalty", value) for value in several("penalties", penalties)}, reverse=True)
+        sorted({real_number("each penalty", value) for value in several("penalties", penalties)}, reverse=True)
     )
 
 

@@ -1,13 +1,10 @@
-"""The causal order of linearly mixed, non-Gaussian noises: DirectLiNGAM with pairwise likelihood ratios.
-
-After Shimizu et al. (2011), and Hyvärinen and Smith (2013).
-"""
+"""The causal order of linearly mixed, non-Gaussian noises: DirectLiNGAM with pairwise likelihood ratios."""
 
 import numpy as np
 
 from controlarm.core.arrays import Floats
 
-# Hyvärinen's (1998) maximum-entropy approximation: the weights of its even and odd terms, and E log cosh of a Gaussian.
+# The maximum-entropy approximation: the weights of its even and odd terms, and E log cosh of a Gaussian.
 EVEN, ODD, GAUSSIAN_LOG_COSH = 79.047, 7.4129, 0.37457
 
 

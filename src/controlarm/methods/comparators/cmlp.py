@@ -6,12 +6,12 @@ import numpy as np
 import torch
 
 from controlarm.core.arrays import Floats, Indices, Mask
-from controlarm.core.errors import whole_number
+from controlarm.core.errors import real_number, whole_number
 from controlarm.core.scores import Scores
 from controlarm.core.seeds import generator
 from controlarm.methods.classical.lagged import Lagged
 from controlarm.methods.classical.notes import Notes
-from controlarm.methods.classical.parameters import choice, positive
+from controlarm.methods.classical.parameters import choice
 from controlarm.methods.classical.tuning import Folds, Penalties, describe_choice, given_penalties
 from controlarm.methods.comparators.componentwise import SHRINKS, Examples, Networks, Trainer
 from controlarm.methods.comparators.structural import as_lagged, row_numbers
@@ -44,7 +44,7 @@ def cmlp(
     lagged, where = as_lagged(x, max_lag, episode, intervened), find_device(device)
     series = lagged.series
     grid, steps = GRID if penalties is None else given_penalties(penalties), whole_number("steps", steps, 1)
-    trainer = Trainer(SHRINKS[structure], positive("learning_rate", learning_rate), generator("cmlp", seed))
+    trainer = Trainer(SHRINKS[structure], real_number("learning_rate", learning_rate), generator("cmlp", seed))
     folds = Folds(lagged, "cmlp", "episodes", (0.75, 1.0), 1.0)
     networks = Networks.drawn(series.variables, max_lag, whole_number("width", width, 1), trainer.random, where)
     best, tuned = 0, len(grid) > 1

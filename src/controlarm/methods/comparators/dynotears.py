@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from controlarm.core.arrays import Floats, Indices, Mask
+from controlarm.core.errors import real_number
 from controlarm.core.scores import Scores
-from controlarm.methods.classical.parameters import positive
 from controlarm.methods.classical.tuning import Folds, Penalties, Problem, describe_choice, given_penalties
 from controlarm.methods.comparators.acyclic_lasso import Solution, acyclic_lasso
 from controlarm.methods.comparators.structural import as_lagged, reduced_form, structural_scores
@@ -29,7 +29,7 @@ def dynotears(
     The penalty is the paper's λ_A, and `lag0_ratio` times it is λ_W. The columns keep their scales, because the
     direction of same-time edges depends on them.
     """
-    ratio, lagged = positive("lag0_ratio", lag0_ratio), as_lagged(x, max_lag, episode, intervened)
+    ratio, lagged = real_number("lag0_ratio", lag0_ratio), as_lagged(x, max_lag, episode, intervened)
     folds = Folds(lagged, "dynotears", "episodes", (0.75, 1.0), 1.0)
     gain = np.tile(lagged.scaling[1], lagged.max_lag + 1)
     spread = 1 / np.where(gain > 0, gain, 1)

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from controlarm.core.arrays import Floats, Indices, Mask
-from controlarm.core.errors import InputError
+from controlarm.core.errors import InputError, real_number
 from controlarm.core.scores import Scores
 from controlarm.methods.classical.algebra import invert
 from controlarm.methods.classical.lagged import Lagged
 from controlarm.methods.classical.notes import Notes
-from controlarm.methods.classical.parameters import positive
 from controlarm.methods.comparators.structural import as_lagged
 
 # For each effect, the mark of each allowed `(cause, -lag)`.
@@ -25,7 +24,7 @@ def pcmci_plus(
 
     `lag0` is symmetric: the tests measure whether two variables are adjacent, not which is the cause.
     """
-    pc_alpha, lagged = positive("pc_alpha", pc_alpha, 1), as_lagged(x, max_lag, episode, intervened)
+    pc_alpha, lagged = real_number("pc_alpha", pc_alpha, 1), as_lagged(x, max_lag, episode, intervened)
     depth = 2 * lagged.max_lag  # A lagged cause's own parents reach this far back.
     lagged.require_rows("pcmci-plus", depth, 2)
     allowed, notes = _testable(lagged, depth)

@@ -1,4 +1,4 @@
-"""VAR-LiNGAM (Hyvärinen, Zhang, Shimizu and Hoyer 2010): a VAR, whose residuals give the same-time order."""
+"""VAR-LiNGAM: a VAR, whose residuals give the same-time order."""
 
 import numpy as np
 from scipy.special import chdtrc

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from controlarm.core.arrays import Floats, Indices, Mask
-from controlarm.core.errors import whole_number
+from controlarm.core.errors import real_number, whole_number
 from controlarm.core.scores import Scores
 from controlarm.core.seeds import generator
 from controlarm.core.series import Series
 from controlarm.methods.neural.adamw import WEIGHTS, new_state
-from controlarm.methods.neural.fitting import diverged, finish, outcomes, real_number, training_series
+from controlarm.methods.neural.fitting import diverged, finish, outcomes, training_series
 from controlarm.methods.neural.lagged_maps import blocks, train_factorised, train_unfactorised
 from controlarm.methods.neural.lanes import LANES, padded
 from controlarm.methods.neural.product import Singles

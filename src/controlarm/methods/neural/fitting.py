@@ -1,7 +1,6 @@
 """What every network does before and after training: check its input, and finish its scores."""
 
 import math
-from numbers import Real
 
 import numpy as np
 
@@ -45,17 +44,6 @@ def training_series(x: Floats, max_lag: int, episode: Indices | None, intervened
 def outcomes(series: Series) -> Mask:
     """The `(time, variable)` cells that count in the loss."""
     return np.ones(series.x.shape, bool) if series.intervened is None else ~series.intervened
-
-
-def real_number(name: str, value: object, *, zero: bool = False) -> float:
-    """`value` as a float, refused unless it is finite and positive, or zero where that is allowed."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Real)
-        or not (0 < float(value) < math.inf or (zero and value == 0))
-    ):
-        raise InputError(f"{name} must be {'0 or ' if zero else ''}a positive number, not {value!r}.")
-    return float(value)
 
 
 def diverged() -> InputError:

@@ -12,11 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from controlarm.core.arrays import Floats, Indices, Mask
-from controlarm.core.errors import InputError, whole_number
+from controlarm.core.errors import InputError, real_number, whole_number
 from controlarm.core.scores import Scores, as_scores
 from controlarm.core.series import Series
 from controlarm.core.text import count
-from controlarm.methods.neural.fitting import diverged, finish, outcomes, real_number, training_series
+from controlarm.methods.neural.fitting import diverged, finish, outcomes, training_series
 from controlarm.methods.neural.inspection import check_forecaster, find_projections, get_projections
 from controlarm.methods.neural.signals import BY_LAG, endpoint
 from controlarm.methods.neural.training import Training, WindowedForecaster, find_device, seeded, train
