@@ -61,6 +61,7 @@ class Figure:
     unit: Unit = "difference"
     estimator: Callable[[Floats], Interval] = mean_interval
     key: str | None = None
+    note: str = ""
 
 
 @dataclass(frozen=True)

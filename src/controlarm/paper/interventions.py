@@ -22,6 +22,10 @@ REVISED_SEMANTICS = {
     "clamp": {10: -0.013, 20: 0.000},
     "soft-noise": {10: 0.013, 20: 0.021},
 }
+SECOND_READING = (
+    "The added episodes are standardised together, not one by one. This second reading of the preprint was tried "
+    "after the first had differed from it, so its agreement is weaker evidence."
+)
 ARM_FAULTS = (
     Fault.WINDOWS_ACROSS_SEAMS,
     Fault.TAIL_VALIDATION,
@@ -43,8 +47,8 @@ def figures(edition: Edition, preset: Preset) -> Iterator[Figure | Change]:
 
 
 def as_one_block(figure: Figure) -> Figure:
-    """Mark a figure of the second reading, which was tried only after the first had differed from the paper."""
-    return replace(figure, label=f"one block: {figure.label}", key=figure.key and f"one-block-{figure.key}")
+    key = figure.key and f"one-block-{figure.key}"
+    return replace(figure, label=f"one block: {figure.label}", key=key, note=SECOND_READING)
 
 
 def _headline(edition: Edition, one_block: bool = False) -> Iterator[Figure]:

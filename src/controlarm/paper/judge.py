@@ -62,7 +62,9 @@ def _compare(stage: str, figure: Figure, plan: Plan, results: Results) -> Compar
         return replace(row, reason="The whole gain can't be told from zero, so its share has no bounds.")
     if figure.paper is None:
         return replace(row, reason="This edition gives no such figure.")
-    return replace(row, agreement="agrees" if agrees(ours, figure.paper, figure.unit) else "differs")
+    return replace(
+        row, agreement="agrees" if agrees(ours, figure.paper, figure.unit) else "differs", reason=figure.note
+    )
 
 
 def _effect(stage: str, change: Change, plan: Plan, results: Results) -> FaultEffect:

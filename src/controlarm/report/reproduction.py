@@ -20,12 +20,16 @@ Unit = Literal["auroc", "difference", "runs", "ratio"]
 Agreement = Literal["agrees", "differs", "not comparable"]
 
 _FORMATS: dict[Unit, str] = {"auroc": ".3f", "difference": "+.3f", "runs": ".0%", "ratio": ".0%"}
+_TERMS = (
+    "g is a method's AUROC on the combined arm less that on the size-matched arm. "
+    "A lead is the bottleneck's gain less a regression's."
+)
 _COLOURS = {"agrees": "green", "differs": "yellow"}
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """The paper's figure, and ours from `n` replicates with its 95% interval. `reason` is why not comparable."""
+    """The paper's figure, and ours from `n` replicates with its 95% interval. `reason` is its footnote."""
 
     stage: str
     label: str
@@ -164,6 +168,8 @@ def _closing(reproduction: Reproduction) -> Iterator[tuple[str, list[str]]]:
         f"{results['not comparable']} not comparable.",
         f"Fits: {fits.ok:,} ok, {fits.failed + fits.timeout:,} failed, {fits.cached:,} from an earlier run.",
     ]
+    if any(figure.stage in ("interventions", "specificity") for figure in reproduction.figures):
+        yield "Terms", [_TERMS]
     yield "Summary", summary + [flag.message for flag in reproduction.flags]
 
 

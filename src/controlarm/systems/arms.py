@@ -13,13 +13,12 @@ import numpy as np
 from numpy.random import Generator
 
 from controlarm.core.arrays import Floats
-from controlarm.core.errors import InputError, unknown, whole_number
+from controlarm.core.errors import InputError, real_number, unknown, whole_number
 from controlarm.core.seeds import generator
 from controlarm.core.series import Series
 from controlarm.core.text import listing
 from controlarm.core.truth import Sample
 from controlarm.systems.catalogue import SYSTEMS, Drawn, draw_system, lookup, observed
-from controlarm.systems.process import number
 
 if TYPE_CHECKING:
     from controlarm.systems.autoregression import Autoregression
@@ -44,7 +43,7 @@ class ArmRecipe:
     def __post_init__(self) -> None:
         whole_number("episode_rows", self.episode_rows, 2)
         whole_number("burn_in", self.burn_in, 0)
-        number("strength", self.strength, above=True)
+        real_number("strength", self.strength)
 
 
 FAIR = ArmRecipe()

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.random import Generator
 
 from controlarm.core.arrays import Floats
-from controlarm.core.errors import InputError, unknown, whole_number
+from controlarm.core.errors import InputError, real_number, unknown, whole_number
 from controlarm.core.seeds import generator
 from controlarm.core.series import Series
 from controlarm.core.text import listing
 from controlarm.core.truth import Sample
-from controlarm.systems.process import Process, Setting, number
+from controlarm.systems.process import Process, Setting
 
 MOST_DRAWS = 1000
 MOST_VARIABLES = 1000
@@ -95,7 +95,7 @@ def draw_system(name: str, seed: int, *, observation_noise: Any = 0.0, holdout: 
     """`simulate`, keeping the process so that it can run again."""
     system = lookup(name)
     seed, holdout = whole_number("seed", seed, 0), whole_number("holdout", holdout, 0)
-    noise = number("observation_noise", observation_noise)
+    noise = real_number("observation_noise", observation_noise, zero=True)
     setting = _setting(name, holdout, *map(parameters.pop, ("variables", "rows", "coupling"), (None, None, 1.0)))
     draw, accepted = _drawing_function(system.home)
     for parameter in parameters.keys() - accepted:
@@ -147,7 +147,7 @@ def _setting(name: str, holdout: int, variables: object, rows: object, coupling:
     length = system.sizes[nearest] if rows is None else whole_number("rows", rows, 2)
     if (length + holdout) * k > MOST_CELLS:
         raise InputError(f"{length + holdout:,} rows of {k} variables are over the limit of {MOST_CELLS:,} values.")
-    return Setting(k, length, number("coupling", coupling, above=True))
+    return Setting(k, length, real_number("coupling", coupling))
 
 
 @cache

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 from numpy.random import Generator
 
-from controlarm.core.errors import InputError
+from controlarm.core.errors import InputError, real_number
 from controlarm.systems.autoregression import TANH, Autoregression, Terms, self_terms, terms
-from controlarm.systems.process import Setting, number
+from controlarm.systems.process import Setting
 
 _SELF, _NOISE = 0.35, 0.08
 _EDGES = ((0, 2), (1, 3), (3, 4))  # causes, effects, lags
@@ -22,9 +22,9 @@ def delayed(
     if nonlinearity is not None and tanh_weight is not None:
         raise InputError("nonlinearity and tanh_weight each set the shape of the two edges. Give one of them.")
     if nonlinearity is not None:
-        edges = _bent(number("nonlinearity", nonlinearity, high=1))
+        edges = _bent(real_number("nonlinearity", nonlinearity, 1, zero=True))
     elif tanh_weight is not None:
-        edges = terms(*_EDGES, number("tanh_weight", tanh_weight, above=True), TANH)
+        edges = terms(*_EDGES, real_number("tanh_weight", tanh_weight), TANH)
     else:
         edges = terms(*_EDGES, 0.65)
     every = np.concatenate([self_terms(setting.variables, _SELF), edges])

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from controlarm.core.arrays import Floats, Indices
+from controlarm.core.errors import real_number
 from controlarm.systems.autoregression import spectral_radius
-from controlarm.systems.process import number
 
 
 def signed_uniform(rng: Generator, low: float, high: float, size: int | tuple[int, ...]) -> Floats:
@@ -15,7 +15,7 @@ def signed_uniform(rng: Generator, low: float, high: float, size: int | tuple[in
 
 def random_pairs(rng: Generator, variables: int, density: float) -> tuple[Indices, Indices]:
     """Causes and effects: each ordered pair of different variables, with probability `density`."""
-    chosen = rng.random((variables, variables)) < number("density", density, high=1, above=True)
+    chosen = rng.random((variables, variables)) < real_number("density", density, 1)
     np.fill_diagonal(chosen, False)
     cause, effect = np.nonzero(chosen)
     return cause, effect
@@ -25,7 +25,7 @@ def sparse_matrix(rng: Generator, variables: int, density: float) -> Floats:
     """One lag of weights: a diagonal of U(0.3, 0.6), and the share `density` of the other cells ±U(0.2, 0.5)."""
     cells = np.flatnonzero(~np.eye(variables, dtype=bool))
     # The nudge keeps a product such as 0.15 × 380 from falling just short of a whole number.
-    edges = int(number("density", density, high=1, above=True) * len(cells) + 1e-9)
+    edges = int(real_number("density", density, 1) * len(cells) + 1e-9)
     weights = np.diag(rng.uniform(0.3, 0.6, variables))
     weights.flat[rng.permutation(cells)[:edges]] = signed_uniform(rng, 0.2, 0.5, edges)
     return weights[:, :, None]

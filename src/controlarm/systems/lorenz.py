@@ -8,9 +8,10 @@ import numpy as np
 from numpy.random import Generator
 
 from controlarm.core.arrays import Floats
+from controlarm.core.errors import real_number
 from controlarm.core.kernels import kernel
 from controlarm.core.truth import Truth
-from controlarm.systems.process import Setting, number
+from controlarm.systems.process import Setting
 
 STEP = 0.01
 _BURN_IN = 500
@@ -43,7 +44,7 @@ def lorenz63(rng: Generator, setting: Setting) -> Flow:
 
 
 def lorenz96(rng: Generator, setting: Setting, forcing: float = 10.0) -> Flow:
-    force = number("forcing", forcing, above=True)
+    force = real_number("forcing", forcing)
     edges = sum(np.roll(np.eye(setting.variables), shift, axis=0) for shift in (-2, -1, 1))
     return Flow(Truth(np.asarray(edges) > 0), partial(_rk96, setting.coupling, force), force, jitter=0.01)
 

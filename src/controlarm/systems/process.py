@@ -1,14 +1,11 @@
 """What every system is once drawn: a graph, and a way to make trajectories."""
 
 from dataclasses import dataclass
-from math import inf
-from numbers import Real
 from typing import Protocol
 
 from numpy.random import Generator
 
 from controlarm.core.arrays import Floats
-from controlarm.core.errors import InputError
 from controlarm.core.truth import Truth
 
 
@@ -34,13 +31,3 @@ class Process(Protocol):
 
     def shows_graph(self, x: Floats) -> bool:
         """False where the finite trajectory `x` has run away to a state in which some edge no longer acts."""
-
-
-def number(name: str, value: object, low: float = 0.0, high: float = inf, *, above: bool = False) -> float:
-    """`value` as a float, refused unless it is finite and from `low` (or `above` it) to `high`."""
-    if not isinstance(value, bool) and isinstance(value, Real):
-        found = float(value)
-        if low <= found <= high and found < inf and not (above and found == low):
-            return found
-    bounds = f"{'above' if above else 'of at least'} {low:g}" + (f" and at most {high:g}" if high < inf else "")
-    raise InputError(f"{name} must be a number {bounds}, not {value!r}.")
