@@ -96,6 +96,7 @@ def test_a_planted_share_of_size_is_recovered(size, outcome):
     assert share.low < share.ours < share.high and share.ours == pytest.approx(size / 0.1, abs=0.02)
     (finding,) = findings.answer(list(found.values()))
     assert (finding.numeral, finding.outcome) == ("iii", outcome) and share.estimate in finding.sentence
+    assert ("(against it)" in finding.sentence) == (outcome != "holds")
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ FINDINGS = {
     "ii": (
         "Tuned Lasso beats the bottleneck on synthetic graphs, and Granger and PCMCI beat it on Lorenz-96",
         (
-            Clause("lasso-lead", "Lasso's lead is {}", above(0)),
+            Clause("lasso-lead", "the group Lasso's lead is {}", above(0)),
             Clause("granger-lead", "Granger's lead is {}", above(0)),
             Clause("pcmci-lead", "PCMCI's lead is {}", above(0)),
         ),
@@ -50,12 +50,15 @@ FINDINGS = {
         "About 60% of the advantage from interventions is sample size, and the rest needs random forcing",
         (
             Clause(
-                "share", "size is {} of the bottleneck's advantage over Lasso", near(SIZE_SHARE, TOLERANCE["ratio"])
+                "share",
+                "size's share of the bottleneck's advantage over Lasso is {}",
+                near(SIZE_SHARE, TOLERANCE["ratio"]),
             ),
-            Clause("one-block-share", "{} of it if the episodes are scaled as one block", None),
-            Clause("own-share", "{} of its own gain", None),
-            Clause("clamp", "the lead that remains is {} under clamps", below(MARGIN)),
-            Clause("random-forcing", "{} under forcing", above(0)),
+            Clause("one-block-share", "with the episodes scaled as one block, {}", None),
+            Clause("own-share", "of its own gain, {}", None),
+            Clause("clamp", "the lead that remains under clamps is {}", below(MARGIN)),
+            Clause("soft-noise", "under soft noise, {}", below(MARGIN)),
+            Clause("random-forcing", "under forcing, {}", above(0)),
         ),
     ),
     "iv": (
@@ -84,10 +87,15 @@ def _answer(numeral: str, statement: str, clauses: Sequence[Clause], figures: Ma
     if not measured:
         return Finding(numeral, statement, "not tested", run[0][1].reason)
     outcomes = [_outcome(clause.test, figures.get(clause.key)) for clause in clauses if clause.test]
-    evidence = "; ".join(clause.text.format(figure.estimate) for clause, figure in measured)
+    evidence = "; ".join(_worded(clause, figure) for clause, figure in measured)
     evidence += ", with networks smaller than the paper's" * any(figure.reason == REDUCED for _, figure in measured)
     evidence += "; the rest was not measured" * (sum(bool(c.test) for c, _ in measured) < len(outcomes))
     return Finding(numeral, statement, _overall(outcomes), f"{evidence}.")
+
+
+def _worded(clause: Clause, figure: Comparison) -> str:
+    remarks = {True: "", False: " (against it)", None: " (unsettled)"}
+    return clause.text.format(figure.estimate) + (remarks[_outcome(clause.test, figure)] if clause.test else "")
 
 
 def _outcome(test: Test, figure: Comparison | None) -> bool | None:
