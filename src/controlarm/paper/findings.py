@@ -87,15 +87,16 @@ def _answer(numeral: str, statement: str, clauses: Sequence[Clause], figures: Ma
     if not measured:
         return Finding(numeral, statement, "not tested", run[0][1].reason)
     outcomes = [_outcome(clause.test, figures.get(clause.key)) for clause in clauses if clause.test]
-    evidence = "; ".join(_worded(clause, figure) for clause, figure in measured)
+    evidence = "; ".join(_worded(clause, figure, len(clauses) > 1) for clause, figure in measured)
     evidence += ", with networks smaller than the paper's" * any(figure.reason == REDUCED for _, figure in measured)
     evidence += "; the rest was not measured" * (sum(bool(c.test) for c, _ in measured) < len(outcomes))
     return Finding(numeral, statement, _overall(outcomes), f"{evidence}.")
 
 
-def _worded(clause: Clause, figure: Comparison) -> str:
+def _worded(clause: Clause, figure: Comparison, one_of_several: bool) -> str:
     remarks = {True: "", False: " (against it)", None: " (unsettled)"}
-    return clause.text.format(figure.estimate) + (remarks[_outcome(clause.test, figure)] if clause.test else "")
+    remark = remarks[_outcome(clause.test, figure)] if clause.test and one_of_several else ""
+    return clause.text.format(figure.estimate) + remark
 
 
 def _outcome(test: Test, figure: Comparison | None) -> bool | None:
