@@ -14,7 +14,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+    fenced = re.findall(r"^```([^\n]*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+    return [body for kind, body in fenced if re.fullmatch(language, kind)]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
@@ -31,7 +32,7 @@ def test_every_command_in_the_manual_is_one_that_parses():
 
     from controlarm.cli.main import build
 
-    lines = [line for page in PAGES for block in blocks(page, "(?:sh|bash|console)") for line in block.splitlines()]
+    lines = [line for page in PAGES for block in blocks(page, "(?:sh|bash|console|)") for line in block.splitlines()]
     commands = [line.removeprefix("$ ") for line in lines if re.match(r"(\$ )?controlarm ", line)]
     assert len(commands) > 10
     for line in commands:

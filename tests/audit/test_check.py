@@ -1,3 +1,5 @@
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from audit import zoo
@@ -23,7 +25,11 @@ def weak_but_honest(x, max_lag, seed):
         (lambda x, max_lag: p_values(x, max_lag).min(axis=2).T, {"inverted", "transposed"}, "1 - p"),
         (lambda x, max_lag: np.zeros((x.shape[1],) * 2), {"degenerate"}, "threshold"),
         (lambda x, max_lag: zoo.copy_of_ols(x, max_lag) > 0.2, {"binary"}, "threshold"),
-        (lambda x, max_lag, seed: weak_but_honest(x, max_lag, None), {"nondeterministic"}, "seed"),
+        (
+            lambda x, max_lag, seed: weak_but_honest(x, max_lag, None) + 1e6 * np.eye(10)[..., None],
+            {"nondeterministic"},
+            "seed",
+        ),
     ],
 )
 def test_each_mistake_is_flagged_with_its_fix(method, codes, fix):
@@ -49,3 +55,19 @@ def test_negative_scores_are_refused_with_the_advice_to_take_abs():
     found = ca.check(lambda x, max_lag: np.corrcoef(x.T) - 2)
     assert found.auroc is None
     assert "abs(scores)" in found.failures[0].cause
+
+
+def test_a_miswired_twin_or_rival_is_flagged_under_its_own_name():
+    @dataclass
+    class Rival:
+        def __call__(self, x, max_lag):
+            return p_values(x, max_lag)
+
+    def method(x, max_lag):
+        return zoo.copy_of_ols(x, max_lag)
+
+    method.linear_twin = zoo.backwards
+    config = {"systems": 3, "scenarios": ["random"]}
+    report = ca.audit(method, stages=["architecture"], controls=[Rival()], config=config, jobs=1, progress=False)
+    assert {(flag.code, flag.method) for flag in report.flags} == {("transposed", "linear-twin"), ("inverted", "Rival")}
+    assert "A control is flagged" in str(report)

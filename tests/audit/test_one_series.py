@@ -92,3 +92,20 @@ def test_the_published_sets_are_described_and_a_tied_control_is_flagged(real_dat
     assert real == {"climate": "inconclusive", "finance": "inconclusive", "rivers": "inconclusive"}
     finance = {s.method: s.mean for s in report.scores if (s.scenario, s.metric) == ("finance", "auroc")}
     assert (finance["granger"], finance["pcmci"]) == pytest.approx((0.512, 0.609), abs=5e-4)
+
+
+def test_a_constant_column_never_reaches_the_candidate(tmp_path):
+    files = own_data(tmp_path, "chain", rows=400)
+    pd.read_csv(files["data"]).assign(still=2.5).to_csv(files["data"], index=False)
+    report, claim = audit_own(
+        lambda x, max_lag: np.abs(np.corrcoef(x[:-1].T, x[1:].T))[: x.shape[1], x.shape[1] :], files
+    )
+    assert not report.failures
+    assert claim.effect is not None
+    assert any('Constant, and so scored 0: "still"' in note for note in report.sections[0].notes)
+
+
+def test_a_stretch_too_short_for_the_controls_is_refused(tmp_path):
+    files = own_data(tmp_path, "chain", gap=slice(0, None, 30), rows=600)
+    with pytest.raises(ca.InputError, match=r"26 rows .* need 41 .* `episode`"):
+        audit_own(zoo.copy_of_ols, files)

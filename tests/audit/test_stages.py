@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -157,3 +157,39 @@ def test_the_quick_mamba_is_no_straw_man():
     pytest.importorskip("torch")
     draws = [ca.simulate("random", seed=seed) for seed in range(3)]
     assert min(ca.evaluate(ca.discover(data.x, method="mamba"), data.truth)["auroc"] for data in draws) >= 0.9
+
+
+def test_a_gain_over_its_own_undertrained_matched_arm_is_no_win():
+    def spoiled(flags):
+        def scores_for(fit, truth):
+            if fit.arm != "matched":
+                return true_graph(fit, truth)
+            return Result("ok", 0, noise(fit, truth), truth, graph_metrics(noise(fit, truth), truth), flags=flags)
+
+        return {claim.verdict for claim in judged(planned("interventions"), scores_for).claims}
+
+    assert spoiled(()) == {"survives"}
+    assert spoiled(("undertrained",)) == {"inconclusive"}
+
+
+def test_a_partial_keeps_the_twin_of_the_function_that_it_wraps():
+    def method(x, max_lag, power=1, other=0):
+        return zoo.copy_of_ols(x, max_lag) ** power
+
+    method.linear_twin = lambda x, max_lag, power=1: zoo.copy_of_ols(x, max_lag) ** power
+    plan = plan_audit(Request(partial(method, power=2, other=1), stages=("architecture",)))
+    twin = next(fit.method for fit in plan.fits if fit.role == "linear-twin")
+    assert (twin.function, twin.params) == (method.linear_twin, {"power": 2})
+
+
+@pytest.mark.parametrize(("variables", "rows"), [(10, 74), (20, 134)])
+def test_sizes_are_refused_exactly_where_a_control_would_fail(variables, rows):
+    def plan(length):
+        config = {"variables": variables, "rows": length, "scenarios": ["random"]}
+        return plan_audit(Request("ols", stages=("baselines",), config=config))
+
+    assert {perform(fit).status for fit in plan(rows).fits[:10]} == {"ok"}
+    with pytest.raises(ca.InputError, match=f"the controls need {rows - 3}"):
+        plan(rows - 1)
+    with pytest.raises(ca.InputError, match="rows"):
+        ca.discover(ca.simulate("random", variables=variables, rows=rows - 1).x, "spline-granger")

@@ -92,7 +92,7 @@ def test_a_variable_that_is_always_set_is_a_cause_only(name):
     scores = fit(name, planted(), intervened=intervened)
     assert strongest(scores) == (2, 0, 1)
     assert not scores.values[:, 2].any()
-    assert any("column 2" in note and "intervened" in note for note in scores.notes)
+    assert any('"x2"' in note and "intervened" in note for note in scores.notes)
 
 
 @every
@@ -103,7 +103,7 @@ def test_a_constant_column_scores_zero(name):
     scores = fit(name, x)
     assert strongest(scores) == (2, 0, 1)
     assert not scores.values[1].any() and not scores.values[:, 1].any()
-    assert any("column 1" in note and "constant" in note.lower() for note in scores.notes)
+    assert any('"x1"' in note and "constant" in note.lower() for note in scores.notes)
     assert not fit(name, np.ones((100, 2))).values.any()
 
 
@@ -113,7 +113,7 @@ def test_multiples_are_named(name):
     x = planted()
     x[:, 3] = 2 * x[:, 1]
     scores = fit(name, x)
-    assert any('multiples, whose edges can\'t be told apart: "column 1" and "column 3"' in n for n in scores.notes)
+    assert any('multiples, whose edges can\'t be told apart: "x1" and "x3"' in n for n in scores.notes)
     assert scores.values[2, 0].argmax() == 1
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -94,3 +95,13 @@ def test_shifting_keeps_each_column_and_breaks_the_links():
     weights = ca.discover(shifted, method="ols", max_lag=1).values[:, :, 0]
     assert weights.diagonal().min() > 0.4
     assert weights[data.truth.edges].max() < 0.1
+
+
+def test_labelled_frames_are_matched_by_name():
+    data, names = ca.simulate("chain", variables=4, rows=500), list("abcd")
+    scores = ca.discover(pd.DataFrame(data.x, columns=names), "ols", 1)
+    truth = pd.DataFrame(data.truth.edges, names, names).loc[list("badc"), list("dcba")]
+    assert ca.evaluate(scores, truth)["auroc"] == 1
+    assert ca.evaluate(pd.DataFrame(scores.merged, names, names).loc[::-1], truth)["auroc"] == 1
+    with pytest.raises(ca.InputError, match="the truth names"):
+        ca.evaluate(scores, truth.rename(index={"a": "z"}, columns={"a": "z"}))

@@ -32,6 +32,7 @@ def outcome(decision):
     [
         ([over(leads(0.05)), over(leads(0.03))], ("survives", "ahead", None)),
         ([over(leads(0.05)), over(leads(-0.03))], ("refuted", "behind", None)),
+        ([over(leads(-0.045, 0.09)), over(leads(-0.04, 0.005))], ("refuted", "behind", None)),
         ([over(leads(0.0))], ("refuted", "level", None)),
         ([over(leads(0.005, 0.002))], ("refuted", "level", None)),
         ([over(leads(0.05)), over(leads(0.02, 0.1))], ("inconclusive", "unclear", "noise")),

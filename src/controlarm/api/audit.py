@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -67,6 +68,8 @@ def audit(
         progress: Whether to show progress on standard error.
         debug: The name of one fit, as a failure gives it. It runs first, in this process, and its exception is raised.
     """
+    if out is not None and not isinstance(out, str | os.PathLike):
+        raise InputError(f"out must be the path of a folder, not {out!r}.")
     request = Request(
         method,
         preset=None if preset == "quick" else preset,

@@ -56,7 +56,8 @@ def check(method: MethodLike, *, timeout: float | None = None) -> Check:
 def refuse_wrong_shape(results: Results) -> None:
     """A method whose every answer has the wrong shape is bad input, not a run of failures."""
     prefix = f"{ShapeError.__name__}: "
-    ran = [(fit, result) for fit, result in results if result]
-    if ran and all(result.cause.startswith(prefix) for _, result in ran):
-        fit, result = ran[0]
-        raise InputError(f"{fit.method.name}: {result.cause.removeprefix(prefix)}")
+    for role in dict.fromkeys(fit.role for fit, _ in results):
+        ran = [(fit, result) for fit, result in results if result and fit.role == role]
+        if ran and all(result.cause.startswith(prefix) for _, result in ran):
+            fit, result = ran[0]
+            raise InputError(f"{fit.method.name}: {result.cause.removeprefix(prefix)}")

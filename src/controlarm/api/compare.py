@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from controlarm.api.report import finished_run
 from controlarm.core.arrays import Floats
 from controlarm.core.errors import InputError
 from controlarm.core.findings import CANDIDATE, Lead, Standing, finite
 from controlarm.core.record import Plan, Record
 from controlarm.core.text import listing
-from controlarm.engine.stored import StoredFit, read_run
+from controlarm.engine.stored import StoredFit
 from controlarm.stages import planted, real_data
 from controlarm.stages.one_series import RESAMPLED
 from controlarm.stages.scenarios import OBSERVED, SHIFTED
@@ -59,10 +60,13 @@ def compare(first: Path, second: Path) -> Compared:
 
 
 def _load(folder: Path) -> tuple[Plan, Cells]:
-    stored = read_run(folder)
+    stored = finished_run(folder)
     if stored.report is None or stored.report.get("kind") != "audit":
         raise InputError(f"{folder} holds no finished audit. Run `controlarm audit` into it, to the end.")
-    plan = Record.from_dict(stored.report).plan
+    record = Record.from_dict(stored.report)
+    if record.stopped:
+        raise InputError(f"the audit in {folder} stopped early, so it has little to compare: {record.stopped}")
+    plan = record.plan
     cells: Cells = defaultdict(dict)
     for fit in stored.fits():
         if fit.role == CANDIDATE and fit.stage != planted.NAME and fit.arm not in (SHIFTED, RESAMPLED):

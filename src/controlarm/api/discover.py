@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from controlarm.core.arrays import Floats, Indices
+from controlarm.core.arrays import Floats
 from controlarm.core.errors import InputError, whole_number
-from controlarm.core.scores import Forecaster, Scores
-from controlarm.core.series import Series
+from controlarm.core.scores import Forecaster, Scores, among_constants, constant_note
 from controlarm.datasets.inputs import observe
 from controlarm.datasets.limits import check_lag, check_size
 from controlarm.datasets.options import ReadOptions
-from controlarm.datasets.prepare import Observed, constant_note, multiples_note
+from controlarm.datasets.prepare import Observed, multiples_note
 from controlarm.methods.method import Method
 from controlarm.methods.resolve import resolve
 
@@ -61,16 +60,20 @@ def fit(method: Method, observed: Observed, max_lag: int, seed: int) -> Scores:
 
     observed = _as_method_sees(method, observed, max_lag)
     series, scale = observed.standardised()
-    notes = observed.notes + constant_note(series.names, scale)
+    notes = observed.notes
     if method.kind != "shared":  # Those name them for themselves.
         notes += multiples_note(series)
     varying = np.flatnonzero(scale)
     if len(varying) < 2:
-        return Scores(np.zeros((series.variables, series.variables)), names=series.names, notes=notes)
+        return Scores(
+            np.zeros((series.variables, series.variables)),
+            names=series.names,
+            notes=notes + constant_note(series.names, varying),
+        )
     if len(varying) == series.variables:
         scores = method.run(series, max_lag, seed)
     else:
-        scores = _with_constants(method.run(series.select(varying), max_lag, seed), varying, series)
+        scores = among_constants(method.run(series.select(varying), max_lag, seed), varying, series.names)
     forecaster = scores.forecaster and _in_own_units(scores.forecaster, observed.series.x.mean(axis=0), scale)
     return replace(scores, notes=notes + scores.notes, forecaster=forecaster)
 
@@ -89,23 +92,6 @@ def _as_method_sees(method: Method, observed: Observed, max_lag: int) -> Observe
     except InputError:
         raise InputError(f"{note} That is too few. Give it an `episode` parameter, or use a built-in method.") from None
     return Observed(longest, None, (*notes, note))
-
-
-def _with_constants(scores: Scores, varying: Indices, series: Series) -> Scores:
-    """Scores of the `varying` columns, among all the columns of `series`."""
-
-    def widened(cells: Floats, fill: float) -> Floats:
-        whole = np.full((series.variables, series.variables, *np.shape(cells)[2:]), fill)
-        whole[np.ix_(varying, varying)] = cells
-        return whole
-
-    return replace(
-        scores,
-        values=widened(scores.values, 0.0),
-        pvalues=None if scores.pvalues is None else widened(scores.pvalues, 1.0),
-        lag0=None if scores.lag0 is None else widened(scores.lag0, 0.0),
-        names=series.names,
-    )
 
 
 def _in_own_units(forecaster: Forecaster, mean: Floats, scale: Floats) -> Forecaster:

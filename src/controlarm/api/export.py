@@ -29,6 +29,8 @@ def export(request: Request, folder: Path, informed: bool) -> int:
             (folder / part).mkdir(parents=True)
         for fit in fits.values():
             series = fit.source.load().series
+            if 1 < len(series.varying) < series.variables:  # A method never gets a constant column.
+                series = series.select(series.varying)
             name = data_name(series.x, fit.max_lag)
             files = _write(folder, name, series, informed)
             manifest[name] = {**files, "max_lag": fit.max_lag, "seed": fit.seed, "scores": f"{SCORES}/{name}.csv"}

@@ -97,8 +97,8 @@ def _stages(names: tuple[str, ...], has_sweeps: bool) -> tuple[Stage, ...]:
 def _rivals(given: Iterable[MethodLike]) -> dict[str, Method]:
     """The user's controls, under names that no other role has."""
     rivals: dict[str, Method] = {}
-    for item in dict.fromkeys(given):
-        if item in CLASSICAL:
+    for item in {item if isinstance(item, str) else id(item): item for item in given}.values():
+        if isinstance(item, str) and item in CLASSICAL:
             continue
         method = resolve(item)
         taken = (CANDIDATE, *CLASSICAL, *rivals, *(TRIVIAL if method.kind == "user" else ()))

@@ -15,7 +15,7 @@ from controlarm.core.text import count
 from controlarm.datasets.files import check_destination, write_whole
 from controlarm.engine.folder import strict_json
 from controlarm.engine.schema import STORE
-from controlarm.engine.stored import read_run
+from controlarm.engine.stored import StoredRun, read_run
 from controlarm.report import reproduction
 from controlarm.report.claims import CLAIM_COLUMNS, claim_rows, csv_text
 from controlarm.report.html import render_html
@@ -28,8 +28,19 @@ SUFFIXES = {"html": ".html", "md": ".md", "latex": ".tex", "csv": ".csv", "json"
 log = logging.getLogger("controlarm")
 
 
+def finished_run(folder: Path) -> StoredRun:
+    """The folder's latest run; if that hasn't finished, the latest that has, with a warning."""
+    latest = read_run(folder)
+    if latest.report is not None:
+        return latest
+    earlier = read_run(folder, finished=True)
+    if earlier.report is not None:
+        log.warning("The latest run in %s has not finished. This is the last one there that did.", folder)
+    return earlier
+
+
 def load_report(folder: Path) -> Report | Reproduction:
-    stored = read_run(folder).report
+    stored = finished_run(folder).report
     if stored is None:
         raise InputError(
             f"the run in {folder} has not finished, so it has no report. If it is no longer running, run the same "

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -58,7 +58,8 @@ def as_tuple(given: Any) -> tuple[Any, ...]:
     """One item, several or None, as a tuple."""
     if given is None:
         return ()
-    return tuple(given) if isinstance(given, list | tuple | set) else (given,)
+    several = isinstance(given, Iterable) and not isinstance(given, str) and not callable(given)
+    return tuple(given) if several else (given,)
 
 
 def _plain(value: Any) -> Any:

@@ -85,7 +85,10 @@ def _show_costs(planned: "Planned", execution: "Execution") -> None:
     for cost in costs:
         print(f"{cost.stage:14}{cost.fits:9,}{cost.new:12,}  {_duration([cost.seconds])}")
     print(f"{'total':14}{'':9}{sum(cost.new for cost in costs):12,}  {_duration([cost.seconds for cost in costs])}")
-    print("The times come from a few trial fits of each method. Divide them by the number of workers.")
+    print(
+        "These are the methods' own times, from a few trial fits. Divide them by the number of workers, and add a few "
+        "seconds for start-up and about a millisecond a fit."
+    )
 
 
 def _duration(parts: list[float | None]) -> str:

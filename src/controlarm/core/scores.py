@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from controlarm.core.arrays import Floats
+from controlarm.core.arrays import Floats, Indices
 from controlarm.core.errors import InputError
 from controlarm.core.series import default_names
+from controlarm.core.text import listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -86,6 +87,30 @@ class Scores:
 
 def merge_lags(values: Floats) -> Floats:
     return values.max(axis=2) if values.ndim == 3 else values
+
+
+def among_constants(scores: Scores, varying: Indices, names: tuple[str, ...]) -> Scores:
+    """Scores of the `varying` columns, among all the columns `names`. The others score 0, and a note names them."""
+
+    def widened(cells: Floats, fill: float) -> Floats:
+        whole = np.full((len(names), len(names), *np.shape(cells)[2:]), fill)
+        whole[np.ix_(varying, varying)] = cells
+        return whole
+
+    return replace(
+        scores,
+        values=widened(scores.values, 0.0),
+        pvalues=None if scores.pvalues is None else widened(scores.pvalues, 1.0),
+        lag0=None if scores.lag0 is None else widened(scores.lag0, 0.0),
+        names=names,
+        notes=constant_note(names, varying) + scores.notes,
+    )
+
+
+def constant_note(names: tuple[str, ...], varying: Indices) -> tuple[str, ...]:
+    """A sentence that names the columns that aren't `varying`, if there are any."""
+    constant = [f'"{names[column]}"' for column in np.setdiff1d(np.arange(len(names)), varying)]
+    return (f"Constant, and so scored 0: {listing(constant)}.",) if constant else ()
 
 
 def as_scores(returned: Any, names: tuple[str, ...], max_lag: int) -> Scores:

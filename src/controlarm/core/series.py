@@ -47,6 +47,11 @@ class Series:
         cuts = [] if self.episode is None else (np.flatnonzero(self.episode[1:] != self.episode[:-1]) + 1).tolist()
         return tuple(pairwise([0, *cuts, self.rows]))
 
+    @property
+    def varying(self) -> Indices:
+        """The columns that aren't constant."""
+        return np.flatnonzero((self.x != self.x[0]).any(axis=0))
+
     def windows(self, lags: int) -> Indices:
         """The rows that have `lags` earlier rows in their own episode."""
         return np.concatenate([np.arange(start + lags, stop, dtype=np.int64) for start, stop in self.spans])

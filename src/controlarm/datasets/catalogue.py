@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from controlarm.core.errors import InputError, unknown
+from controlarm.core.scores import constant_note
 from controlarm.core.series import Series
 from controlarm.datasets.cards import Card, load_card, shipped_card
 from controlarm.datasets.files import read_bytes
 from controlarm.datasets.limits import check_size
 from controlarm.datasets.options import ReadOptions
-from controlarm.datasets.prepare import Observed, constant_note, multiples_note
+from controlarm.datasets.prepare import Observed, multiples_note
 from controlarm.datasets.published import PUBLISHED
 
 
@@ -84,8 +85,8 @@ def file_hash(path: Path) -> str:
 
 def _dataset(observed: Observed, card: Card, paths: Sequence[Path]) -> DataSet:
     check_size(observed.series, card.max_lag)
-    series, scale = observed.standardised()
+    series, _ = observed.standardised()
     distinct = len({path.name for path in paths}) == len(paths)
     hashes = {path.name if distinct else str(path): file_hash(path) for path in paths}
-    notes = observed.notes + constant_note(series.names, scale) + multiples_note(series)
+    notes = observed.notes + constant_note(series.names, series.varying) + multiples_note(series)
     return DataSet(card.name, series, card, hashes, notes)

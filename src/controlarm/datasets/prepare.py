@@ -67,12 +67,6 @@ def cut_at_gaps(
     return Observed(series, recording, tuple(notes))
 
 
-def constant_note(names: tuple[str, ...], scale: Floats) -> tuple[str, ...]:
-    """A sentence that names the columns whose `scale` is 0, if any is."""
-    constant = [f'"{name}"' for name, spread in zip(names, scale, strict=True) if not spread]
-    return (f"Constant, and so scored 0: {listing(constant)}.",) if constant else ()
-
-
 def multiples_note(series: Series) -> tuple[str, ...]:
     """A sentence that names the columns of a standardised series that are multiples of another, if any are."""
     alike = (series.x.T @ series.x / series.rows) ** 2 > 1 - NEAR_MULTIPLE

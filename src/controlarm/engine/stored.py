@@ -54,16 +54,16 @@ class StoredRun:
         return [_stored_fit(row, path) for row in rows]
 
 
-def read_run(folder: str | Path) -> StoredRun:
-    """Open a run folder. Nothing is written, and a run may be going on in it."""
+def read_run(folder: str | Path, *, finished: bool = False) -> StoredRun:
+    """Open a run folder's latest plan, or its latest `finished` one if it has any. Nothing is written."""
     folder = Path(folder).expanduser().absolute()
     path = folder / schema.STORE
     if not path.is_file():
         found = f"{folder} holds no {schema.STORE}" if folder.is_dir() else f"there is no folder {folder}"
         raise InputError(f"{found}. Give the folder that a run wrote with --out.")
     with _reading(path) as db:
-        latest = "SELECT plan, versions, report, id FROM plans ORDER BY turn DESC LIMIT 1"
-        row = None if schema.is_empty(db, path) else db.execute(latest).fetchone()
+        latest = "SELECT plan, versions, report, id FROM plans ORDER BY ? AND report IS NULL, turn DESC LIMIT 1"
+        row = None if schema.is_empty(db, path) else db.execute(latest, (finished,)).fetchone()
     if row is None:
         raise InputError(f"{folder} holds no plan: its run ended before it began. Run the same command again.")
     try:

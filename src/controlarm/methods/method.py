@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from controlarm.core.errors import InputError, unknown
-from controlarm.core.scores import Scores, as_scores
+from controlarm.core.scores import Scores, among_constants, as_scores
 from controlarm.core.series import Series
 
 if TYPE_CHECKING:
@@ -53,7 +53,10 @@ class Method:
 
     def companion(self, role: Literal["linear_twin", "untrained"]) -> Method | None:
         """The method that the function carries as this attribute, with those of our parameters that it takes."""
-        function = getattr(self.function, role, None)
+        function, owner = getattr(self.function, role, None), self.function
+        if function is None and isinstance(owner, partial):  # A partial hides the attributes of what it wraps.
+            inner = replace(self, function=owner.func, params={**owner.keywords, **self.params})
+            return Method.companion(inner, role)
         if function is None:
             return None
         if not callable(function):
@@ -67,6 +70,9 @@ class Method:
             from controlarm.methods.classical.lagged import Lagged
 
             returned = self.function(lagged or Lagged(series, max_lag), **self.params)
+        elif 1 < len(varying := series.varying) < series.variables:
+            scores = self.run(series.select(varying), max_lag, seed)
+            return among_constants(replace(scores, forecaster=None), varying, series.names)
         else:
             returned = self.function(series.x.copy(), max_lag, **self._supplied(series, seed), **self.params)
         scores = as_scores(returned, series.names, max_lag)

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from controlarm.core.findings import Section
+from controlarm.core.findings import CANDIDATE, Section
 from controlarm.core.record import Record
 from controlarm.core.text import count, listing
 from controlarm.report import outline, wording
@@ -138,7 +138,10 @@ def _gist(page: _Page, record: Record) -> None:
     page.console.line()
     closing = [Paragraph(wording.fit_counts(record), "Fits:"), *outline.cautions(record)]
     if codes := dict.fromkeys(flag.code for flag in record.flags if wording.is_warning(flag)):
-        advice = f"The candidate is flagged {listing(codes)}. Read the top of this report before trusting any verdict."
+        own = any(flag.method == CANDIDATE and wording.is_warning(flag) for flag in record.flags)
+        advice = (
+            f"{'The candidate' if own else 'A control'} is flagged {listing(codes)}. Read the top of this report first."
+        )
         closing.append(Paragraph(advice, "Warning:", "warning"))
     if record.stopped:
         closing.append(Paragraph("The run stopped early, so the rest of its plan was not run.", "Warning:", "warning"))

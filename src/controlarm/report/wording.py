@@ -75,8 +75,8 @@ def provisional(plan: Plan) -> str:
 
 
 def is_warning(flag: Flag) -> bool:
-    """Whether a flag puts the candidate's scores in doubt. Any tuned method now and then picks the end of a grid."""
-    return flag.method == CANDIDATE and flag.code != "grid-edge"
+    """Whether a flag puts the verdicts in doubt. Any tuned method now and then picks the end of a grid."""
+    return flag.code in ("transposed", "inverted") or (flag.method == CANDIDATE and flag.code != "grid-edge")
 
 
 def fit_counts(record: Record) -> str:

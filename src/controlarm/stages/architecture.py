@@ -17,7 +17,10 @@ CONTROLS = (
     "for a candidate that has none, the lagged linear bottleneck."
 )
 
-_WORDING = Wording(phrases={"linear-twin": "its linear twin", "bottleneck": "the lagged linear bottleneck"})
+_WORDING = Wording(
+    phrases={"linear-twin": "its linear twin", "bottleneck": "the lagged linear bottleneck"},
+    empty="The linear twin's scores all tie here, so beating it would be no win. Give the candidate a twin that ranks.",
+)
 
 
 def plan(design: Design) -> list[Fit]:

@@ -13,6 +13,7 @@ from controlarm.stages.claims import Hypothesis, judge_all, not_tested
 from controlarm.stages.comparisons import case_of, leads_over, measured
 from controlarm.stages.design import Design, Findings
 from controlarm.stages.presets import PRESETS, Sweep
+from controlarm.stages.scenarios import OBSERVED
 from controlarm.stages.sentences import Wording
 from controlarm.stats.paired import estimate
 from controlarm.stats.verdict import Comparison
@@ -59,7 +60,8 @@ def _hypotheses(design: Design, results: Results, sweep: Sweep, leads: dict[str,
             capped = measured(results, [name], CANDIDATE).mean > design.rule.ceiling
             comparisons = [*leads[name], Comparison("easy-end", growth, capped=capped)]
         wording = Wording(f"At {sweep.axis} {value:g}, the candidate", phrases=phrases)
-        hypotheses.append(Hypothesis(_CLAIM, name, [name], case_of(results, [name], comparisons), wording))
+        case = case_of(results, [name], comparisons, itself_on=[(easy.name, OBSERVED)])
+        hypotheses.append(Hypothesis(_CLAIM, name, [name], case, wording))
     return hypotheses
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from controlarm.core.findings import Claim, Flag, Lead, finite
 from controlarm.core.text import listing
 from controlarm.stages.design import Design
@@ -72,7 +74,9 @@ def _claim(stage: str, design: Design, hypothesis: Hypothesis, decision: Decisio
 
 
 def _leads(evidence: Evidence, level: float) -> tuple[Lead, ...]:
-    low, high = evidence.leads.interval(level)
+    # From a few skewed replicates, an interval can run past any lead that is possible.
+    limit = np.maximum(np.abs(evidence.leads.mean), 1.0)
+    low, high = np.clip(evidence.leads.interval(level), -limit, limit)
     return tuple(
         Lead(
             comparison.control,

@@ -58,11 +58,21 @@ def leads_over(
     return comparable(lead_over(role, candidate, control_scores(results, scenarios, role, arm)) for role in roles)
 
 
-def case_of(results: Results, scenarios: Sequence[str], comparisons: Sequence[Comparison], arm: str = OBSERVED) -> Case:
-    """The comparisons, with whether the candidate or one of these controls was undertrained in a scenario."""
+def case_of(
+    results: Results,
+    scenarios: Sequence[str],
+    comparisons: Sequence[Comparison],
+    arm: str = OBSERVED,
+    itself_on: Iterable[tuple[str, str]] = (),
+) -> Case:
+    """The comparisons, with whether the candidate or a control was undertrained in one of the scenarios.
+
+    `itself_on` names each scenario and arm on which the candidate serves as its own control.
+    """
 
     def undertrained(role: str) -> bool:
         return any(mostly_flagged(results, scenario, role, "undertrained", arm) for scenario in scenarios)
 
-    rivals = any(undertrained(comparison.control) for comparison in comparisons)
-    return Case(comparisons, undertrained(CANDIDATE), rivals)
+    rivals = any(undertrained(comparison.control) for comparison in comparisons if comparison.control != "untrained")
+    own = any(mostly_flagged(results, scenario, CANDIDATE, "undertrained", other) for scenario, other in itself_on)
+    return Case(comparisons, undertrained(CANDIDATE), rivals or own)

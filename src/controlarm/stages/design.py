@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from controlarm.core.errors import InputError
 from controlarm.core.exhibits import Exhibit
 from controlarm.core.findings import CANDIDATE, Claim, Flag
 from controlarm.core.seeds import derive_seed
@@ -27,6 +28,16 @@ def control(name: str) -> Method:
 
 def controls(names: Iterable[str]) -> dict[str, Method]:
     return {name: control(name) for name in names}
+
+
+def require_rows(where: str, variables: int, windows: int, max_lag: int, remedy: str) -> None:
+    """Refuse data on which a control would fail. Spline Granger needs the most: two terms a lag, and some to spare."""
+    needed = 2 * variables * max_lag + 11
+    if windows < needed:
+        raise InputError(
+            f"{where} has {max(windows, 0):,} rows with a full lag window, and the controls need {needed:,} for "
+            f"{variables} variables at max_lag {max_lag}. {remedy}"
+        )
 
 
 @dataclass(frozen=True)
@@ -63,6 +74,9 @@ class Design:
         """Each of `roles` on this arm of each replicate. They share a seed, so that twins start and train alike."""
         fits = []
         for scenario in scenarios:
+            if {"variables", "rows"} <= scenario.params.keys():
+                size = scenario.params["variables"], scenario.params["rows"] - scenario.max_lag
+                require_rows(scenario.name, *size, scenario.max_lag, "Raise rows, or lower variables.")
             for replicate in range(systems or self.preset.systems):
                 names = (scenario.lineage or scenario.name, replicate)
                 draw = Draw(scenario, self.seed_for(*names, "data"), arm, self.sight)

@@ -34,7 +34,7 @@ def judge(design: Design, results: Results) -> Findings:
     hypotheses = []
     for semantics in SEMANTICS:
         gain = lead_over("matched", measured(results, scenarios, CANDIDATE, semantics), matched)
-        case = case_of(results, scenarios, [gain], semantics)
+        case = case_of(results, scenarios, [gain], semantics, [(name, "matched") for name in scenarios])
         hypotheses.append(Hypothesis("gains-from-interventions", semantics, scenarios, case, _WORDING))
     claims, flags = judge_all(NAME, design, hypotheses)
     gains = [gain for semantics in SEMANTICS for gain in _split(design, results, scenarios, semantics)]

@@ -9,18 +9,19 @@ import numpy as np
 from controlarm.core.arrays import Floats
 from controlarm.core.exhibits import Ranking, Ranks
 from controlarm.core.findings import CANDIDATE, Claim, Lead, finite
-from controlarm.core.scores import merge_lags
+from controlarm.core.scores import constant_note, merge_lags
 from controlarm.core.seeds import digest, generator
 from controlarm.core.series import Series
-from controlarm.core.text import count
+from controlarm.core.text import count, listing
 from controlarm.core.truth import Sample, Truth
 from controlarm.datasets.catalogue import DataSet
+from controlarm.datasets.prepare import Observed
 from controlarm.datasets.readings import ADDED_STATUSES, Reading, readings
 from controlarm.datasets.resample import block_resample
 from controlarm.fits import Fit, Results
 from controlarm.stages.claims import ceiling_flags, not_tested
 from controlarm.stages.comparisons import mostly_flagged
-from controlarm.stages.design import Design, Findings, Roles
+from controlarm.stages.design import Design, Findings, Roles, require_rows
 from controlarm.stages.rankings import ranking
 from controlarm.stages.scenarios import OBSERVED, Sight
 from controlarm.stages.sentences import figures, stands
@@ -60,7 +61,12 @@ def can_decide(dataset: DataSet) -> bool:
 def plan(stage: str, design: Design, dataset: DataSet, roles: Roles) -> list[Fit]:
     name, max_lag = dataset.name, dataset.card.max_lag
     strictest = readings(dataset.card, dataset.series.names)[0]
-    whole = Recorded(_rows(design, dataset), strictest.truth, max_lag, design.sight)
+    series = _rows(design, dataset)
+    remedy = "Lower the card's max_lag, or list fewer variables."
+    if series.rows < dataset.series.rows:
+        remedy = "That is its longest stretch without a gap: give each of your methods an `episode` parameter."
+    require_rows(name, series.variables, len(series.windows(max_lag)), max_lag, remedy)
+    whole = Recorded(series, strictest.truth, max_lag, design.sight)
     sources = [(OBSERVED, 0, whole)]
     for index in range(design.preset.resamples if can_decide(dataset) else 0):
         sources.append((RESAMPLED, index, replace(whole, resample=design.seed_for(name, index, "blocks"))))
@@ -105,16 +111,19 @@ def _firm_edges(dataset: DataSet) -> int:
 def _rows(design: Design, dataset: DataSet) -> Series:
     """Every method gets the same rows, so all get the longest stretch if one of them can't be told of gaps."""
     told = all(method.takes("episode") for method in design.beside(design.rivals).values())
-    return dataset.series if told else dataset.series.longest_stretch()
+    if told or len(dataset.series.spans) == 1:
+        return dataset.series
+    return Observed(dataset.series.longest_stretch()).standardised()[0]
 
 
 def _notes(design: Design, dataset: DataSet) -> tuple[str, ...]:
     notes = list(dataset.notes)
-    if (used := _rows(design, dataset).rows) < dataset.series.rows:
+    if (used := _rows(design, dataset)).rows < dataset.series.rows:
         notes.append(
-            f"A method here takes no `episode`, so all got the longest unbroken stretch: {used:,} of "
+            f"A method here takes no `episode`, so all got the longest unbroken stretch: {used.rows:,} of "
             f"{dataset.series.rows:,} rows."
         )
+        notes += [note for note in constant_note(used.names, used.varying) if note not in notes]
     return tuple(f"{dataset.name}: {note}" for note in notes)
 
 
@@ -142,6 +151,8 @@ def _described(blank: Claim, roles: Sequence[str], whole: Floats, strict: Rankin
         f"The candidate ranks {strict.ranks[0]} of {ranked}{shared} under the {strict.reading} reading, with AUROC "
         f"{whole[0]:.3f} against {whole[best]:.3f} for {roles[best]}, the best control"
     )
+    if failed := [role for role, auroc in zip(roles, whole, strict=True) if np.isnan(auroc)]:
+        reason += f" that finished ({listing(failed)} failed)"
     effect = float(whole[0] - whole[best])
     return replace(blank, verdict="inconclusive", reason=reason, control=roles[best], effect=effect, n=1)
 
@@ -179,8 +190,11 @@ def _decided(
     effect, low, high = strict.lead[index], (strict.lead - reach)[index], (strict.lead + reach)[index]
     place = standing(effect, low, high, ahead=low > 0, behind=high < 0, rule=rule)
     why = "Block resamples of time and leaving out each variable agree under every reading, for this data set alone"
-    if verdict == "refuted" and mostly_flagged(results, dataset.name, CANDIDATE, "undertrained"):
-        verdict, why = "inconclusive", "It is undertrained here, so that decides nothing"
+    losers = {"refuted": roles[:1], "survives": roles[1:]}.get(verdict, ())
+    if any(mostly_flagged(results, dataset.name, role, "undertrained") for role in losers):
+        verdict, why = "inconclusive", "The network that loses is undertrained here, so that decides nothing"
+    elif verdict == "inconclusive" and strict.bar > rule.ceiling:
+        why = f"AUROC here is already above {rule.ceiling:g}, which leaves no room for a lead"
     elif verdict == "inconclusive":
         why = "Block resamples of time and leaving out each variable don't both settle it under every reading"
     lead = leads[index]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from controlarm.core.arrays import Floats
 from controlarm.core.findings import CANDIDATE, Flag
 from controlarm.core.scores import merge_lags
 from controlarm.core.truth import Sample
@@ -38,22 +39,27 @@ class Again:
 
 
 def plan(design: Design) -> list[Fit]:
-    fits = design.fits(NAME, [SCENARIO], design.beside({}), systems=SYSTEMS)
-    return [*fits, replace(fits[0], arm="again", source=Again(fits[0].source))]
+    """The candidate, and each control that a user wrote: a miswired one would hand out a win."""
+    twin = design.candidate.companion("linear_twin")
+    others = {**design.rivals, **({"linear-twin": twin} if twin else {})}
+    roles = design.beside({role: method for role, method in others.items() if method.kind == "user"})
+    fits = design.fits(NAME, [SCENARIO], roles, systems=SYSTEMS)
+    return [*fits, *(replace(fit, arm="again", source=Again(fit.source)) for fit in fits if fit.replicate == 0)]
 
 
-def fitted(results: Results) -> list[Result]:
-    return [result for result in results.cell(SCENARIO.name, OBSERVED, CANDIDATE) if result and result.status == "ok"]
+def fitted(results: Results, role: str = CANDIDATE) -> list[Result]:
+    return [result for result in results.cell(SCENARIO.name, OBSERVED, role) if result and result.status == "ok"]
 
 
 def judge(results: Results) -> tuple[Flag, ...]:
-    finished = fitted(results)
-    if not finished:
-        return ()
-    found = _coarseness(finished) | _repeatability(results)
-    if len(finished) == SYSTEMS:
-        found = _orientation(finished) | found
-    return tuple(Flag(code, message, CANDIDATE) for code, message in found.items())
+    flags = []
+    for role in dict.fromkeys(fit.role for fit, _ in results):
+        if finished := fitted(results, role):
+            found = _orientation(finished) if len(finished) == SYSTEMS else {}
+            found |= _coarseness(finished) | _repeatability(results, role)
+            about = "" if role == CANDIDATE else f"This is about the control {role}. "
+            flags += [Flag(code, about + message, role) for code, message in found.items()]
+    return tuple(flags)
 
 
 def mean_auroc(fitted: list[Result], transposed: bool = False) -> float:
@@ -91,8 +97,8 @@ def _coarseness(fitted: list[Result]) -> dict[str, str]:
             "degenerate": "All scores tie, even on strong planted edges, so they rank nothing. "
             "Lower the penalty or threshold, or return the scores from before it."
         }
-    pairs = [r.values[~np.eye(len(r.values), dtype=bool)] for r in fitted if r.values is not None]
-    if len(np.unique(pairs)) <= 2:
+    pairs = [_between_variables(r.values).ravel() for r in fitted if r.values is not None]
+    if len(np.unique(np.concatenate(pairs))) <= 2:
         return {
             "binary": "The scores take only two values, and AUROC undersells a thresholded graph. "
             "Return the statistic from before the threshold."
@@ -100,13 +106,17 @@ def _coarseness(fitted: list[Result]) -> dict[str, str]:
     return {}
 
 
-def _repeatability(results: Results) -> dict[str, str]:
-    first, again = (results.cell(SCENARIO.name, arm, CANDIDATE)[0] for arm in (OBSERVED, "again"))
+def _between_variables(values: Floats) -> Floats:
+    return values[~np.eye(len(values), dtype=bool)]
+
+
+def _repeatability(results: Results, role: str) -> dict[str, str]:
+    first, again = (results.cell(SCENARIO.name, arm, role)[0] for arm in (OBSERVED, "again"))
     if not first or not again or first.values is None or again.values is None:
         return {}
-    same_shape = first.values.shape == again.values.shape
+    one, other = _between_variables(first.values), _between_variables(again.values)
     # Threaded sums may differ in their last digits, which is no fault of the method's.
-    if same_shape and np.abs(first.values - again.values).max() <= 1e-5 * first.values.max():
+    if one.shape == other.shape and np.abs(one - other).max() <= 1e-5 * one.max():
         return {}
     return {
         "nondeterministic": "Two fits on the same data and seed gave different scores, so this run can't be repeated. "

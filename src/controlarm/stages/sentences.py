@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from controlarm.core.findings import Lead, Standing, Verdict
-from controlarm.core.text import count
+from controlarm.core.text import count, listing
 from controlarm.stats.verdict import Decision, Rule, systems_needed
 
 _STANDS: dict[Standing, str] = {
@@ -69,20 +69,25 @@ def _consequence(decision: Decision, wording: Wording, scenarios: Sequence[str],
     evidence = decision.evidence
     if decision.verdict == "refuted" and decision.standing != "behind":
         return f": any lead is under the margin of {rule.margin:g}"
+    if decision.verdict == "survives" and evidence.leads.interval(rule.level)[0][decision.decisive] <= 0:
+        return f"; the interval is two-sided, and the one-sided test passes (corrected p = {decision.p:.3f})"
     if decision.obstacle == "scenario" and evidence.lost:
         control, scenario = evidence.lost
         other = wording.phrase(evidence.case.comparisons[control].control)
         return f", but is behind {other} on {scenarios[scenario]}, which more systems would not change"
     match decision.obstacle:
         case "noise":
-            return f"; {_more_systems(decision, rule, claims)}"
+            lost = "" if all(c.leads.complete for c in evidence.case.comparisons) else "some fits failed, and "
+            return f"; {lost}{_more_systems(decision, rule, claims)}"
         case "identical":
             tied = evidence.case.comparisons[int(evidence.leads.all_zero.argmax())].control
             return f"; it ties with {wording.phrase(tied)} on every system, so no number of systems would show a lead"
         case "ceiling":
             return f"; AUROC here is already above {rule.ceiling:g}, which leaves no room for a lead"
         case "failures":
-            return "; the fits that failed could overturn that, so mend them and run the same command again"
+            unsure = [wording.phrase(c.control) for c in evidence.case.comparisons if not c.leads.complete]
+            where = "" if len(unsure) == len(evidence.case.comparisons) else f" of {listing(unsure)}"
+            return f"; the failed fits{where} leave the verdict open, so mend them and run the same command again"
         case "undertrained":
             who = "it" if evidence.refuting.any() else "a control"
             return f"; {who} is undertrained here, so that decides nothing until it is trained for longer"

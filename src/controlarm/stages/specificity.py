@@ -38,6 +38,8 @@ def judge(design: Design, results: Results) -> Findings:
         for role in roles:
             theirs = control_scores(results, scenarios, role, semantics) - measured(results, scenarios, role, "matched")
             comparisons.append(Comparison(f"{role} (gain)", gain - theirs, capped=matched.mean > design.rule.ceiling))
-        case = case_of(results, scenarios, comparable(comparisons), semantics)
+        case = case_of(
+            results, scenarios, comparable(comparisons), semantics, [(name, "matched") for name in scenarios]
+        )
         hypotheses.append(Hypothesis("gain-is-specific", semantics, scenarios, case, Wording(phrases=phrases)))
     return Findings(*judge_all(NAME, design, hypotheses))

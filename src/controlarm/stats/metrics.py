@@ -7,17 +7,20 @@ import numpy as np
 from controlarm.core.arrays import Floats, Mask
 from controlarm.core.errors import InputError
 from controlarm.core.scores import Scores, merge_lags
+from controlarm.core.series import default_names
+from controlarm.core.text import listing
 from controlarm.core.truth import Truth
 
 
 def evaluate(scores: Any, truth: Any) -> dict[str, float]:
     """Compare scores with a true graph. Each may be an array, `(cause, effect)` or `(cause, effect, lag - 1)`.
 
-    Returns `auroc` and `average_precision`; `direction` where the graph has one-way edges; and `auroc_by_lag` where
-    both resolve lags.
+    Data frames are matched by their labels, where both sides have names. Returns `auroc` and `average_precision`;
+    `direction` where the graph has one-way edges; and `auroc_by_lag` where both resolve lags.
     """
-    values = (scores if isinstance(scores, Scores) else Scores(scores)).values
-    graph = truth if isinstance(truth, Truth) else _as_truth(truth)
+    names = scores.names if isinstance(scores, Scores) else _labels(scores)
+    values = (scores if isinstance(scores, Scores) else Scores(_in_order(scores, names))).values
+    graph = truth if isinstance(truth, Truth) else _as_truth(_in_order(truth, names))
     if values.shape[:2] != graph.shape:
         raise InputError(f"the scores are for {len(values)} variables, but the truth is for {len(graph.edges)}.")
     metrics = graph_metrics(values, graph)
@@ -73,6 +76,25 @@ def _pad(cells: Any, lags: int) -> Any:
     padded = np.zeros((len(cells), lags), cells.dtype)
     padded[:, : cells.shape[1]] = cells
     return padded
+
+
+def _labels(table: Any) -> tuple[str, ...]:
+    """A data frame's column names; none for an array, or for columns that are only numbered."""
+    columns = tuple(getattr(table, "columns", ()))
+    return columns if all(isinstance(column, str) for column in columns) else ()
+
+
+def _in_order(table: Any, names: tuple[str, ...]) -> Any:
+    """A labelled square frame's cells, in the order of `names`, or of its own columns where those are unnamed."""
+    own = _labels(table)
+    if not own or not hasattr(table, "loc") or len(table) != len(own):
+        return table
+    if set(own) != set(names):
+        if names not in ((), default_names(len(names))):
+            raise InputError(f"the scores name {listing(names)}, but the truth names {listing(own)}. Make them agree.")
+        names = own
+    causes = table if set(table.index) == set(own) else table.set_axis(own)
+    return causes.reindex(index=list(names), columns=list(names)).to_numpy()
 
 
 def _as_truth(graph: Any) -> Truth:

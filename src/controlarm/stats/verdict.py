@@ -163,7 +163,8 @@ def _decision(claim: Weighed, p: float, worst_p: float, rule: Rule) -> Decision:
     verdict: Verdict = "inconclusive" if obstacle else "refuted" if seen.refuting.any() else "survives"
     means = np.where(np.isnan(seen.leads.mean), np.inf, seen.leads.mean)
     if seen.refuting.any():
-        index = int(np.argmin(np.where(seen.refuting, means, np.inf)))
+        clear = seen.refuting & seen.behind
+        index = int(np.argmin(np.where(clear if clear.any() else seen.refuting, means, np.inf)))
     elif obstacle == "noise" and seen.ahead_by_margin:
         index = int(np.argmax(seen.p))
     else:
