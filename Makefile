@@ -18,7 +18,8 @@ lint: $(VENV)/.has-lint
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.has-test
-	for name in classical neural audit scale engine reading; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in classical neural audit scale engine reading; do $(BIN)/python benchmarks/$$name.py || missed=1; done; \
+	test -z "$$missed"
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

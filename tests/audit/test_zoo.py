@@ -95,3 +95,10 @@ def test_pairwise_products_survive_where_causes_interact():
 def test_following_the_interventions_survives_where_a_cause_is_hidden():
     report = run(zoo.follows_the_interventions, "interventions", scenarios=["hidden-cause"])
     assert verdicts(report, "gains-from-interventions")["random-forcing"] == "survives"
+
+
+def test_pairwise_products_have_a_niche_where_edges_turn_nonlinear():
+    method = f"{EXAMPLES / 'pairwise_products.py'}:method"
+    found = verdicts(run(method, "character", preset="standard", systems=8), "has-niche")
+    assert found["nonlinearity"] == "survives"
+    assert "survives" not in (found["sample-efficiency"], found["target-corruption"])

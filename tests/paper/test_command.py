@@ -8,6 +8,7 @@ import pytest
 from controlarm.api.reproduce import reproduce
 from controlarm.core.errors import InputError
 from controlarm.core.record import FitCounts
+from controlarm.report.markdown import render_markdown
 from controlarm.report.reproduction import Comparison, Reproduction
 
 
@@ -25,8 +26,8 @@ def test_a_stage_runs_prints_is_stored_and_resumes(tmp_path):
     again = reproduce(stages=["specificity"], out=folder, jobs=1, progress=False)
     assert again.fits == FitCounts(0, 0, 0, 200)
     assert [figure.ours for figure in again.figures] == [figure["ours"] for figure in report["figures"]]
-    markdown = (folder / "report.md").read_text(encoding="utf-8")
-    for text in (done.stdout, markdown):
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    for text in (done.stdout, page):
         assert all(figure.estimate in text for figure in again.figures) and "(iv)" in text and "(iii)" not in text
 
 
@@ -49,6 +50,6 @@ def test_bad_input_is_refused_before_a_folder_is_made(tmp_path, arguments, messa
 def test_a_reason_is_said_once_and_stays_text():
     row = Comparison("real-data", "climate: ridge", None, "auroc", 0.617, reason="Not in /data/<b>a_b</b>\x1b.")
     figures = (row, replace(row, label="climate: granger"))
-    markdown = Reproduction("1", "revised", "quick", 0, figures, (), (), (), (), FitCounts(0, 0, 0, 0)).to_markdown()
+    markdown = render_markdown(Reproduction("1", "revised", "quick", 0, figures, (), (), (), (), FitCounts(0, 0, 0, 0)))
     assert "| climate: granger | 0.617 | – | – | not comparable (1) |" in markdown
-    assert markdown.count(r"(1) Not in /data/\<b\>a\_b\</b\>\\x1b.") == 1
+    assert markdown.count(r"Not in /data/&lt;b&gt;a\_b&lt;/b&gt;\\x1b.") == 1

@@ -100,10 +100,8 @@ def test_a_reproduction(run, tmp_path):
     figure = Comparison("architecture", "chain, linear", None, "auroc", 1.0, 0.99, 0.98, 1.0, 5, "agrees")
     reproduction = Reproduction("1.0", "revised", "quick", 0, (figure,), (), (), (), (), FitCounts(5, 0, 0, 0))
     folder = saved(tmp_path / "run", reproduction)
-    assert run(folder, "--format", "md")[1] == reproduction.to_markdown()
+    assert "| chain, linear | 1.000 | 0.990" in run(folder, "--format", "md")[1]
     assert json.loads(run(folder, "--format", "json")[1])["kind"] == "reproduction"
     assert '"chain, linear",,auroc,1.0,0.99' in run(folder, "--format", "csv")[1]
     assert "chain, linear" in run(folder)[1]
-    status, _, error = run(folder, "--format", "latex")
-    assert status == 2
-    assert "Use --format md, csv or json" in error
+    assert all("chain, linear" in run(folder, "--format", form)[1] for form in ("latex", "html"))

@@ -2,26 +2,21 @@
 
 import logging
 import re
-from collections.abc import Mapping
 from dataclasses import astuple, fields
 from pathlib import Path
-from typing import Any
 
 from controlarm.core.errors import InputError, unknown
-from controlarm.core.findings import Flag, MeanScore
-from controlarm.core.record import FitCounts
 from controlarm.core.seeds import digest
 from controlarm.core.text import count
 from controlarm.datasets.files import check_destination, write_whole
 from controlarm.engine.folder import strict_json
 from controlarm.engine.schema import STORE
 from controlarm.engine.stored import StoredRun, read_run
-from controlarm.report import reproduction
 from controlarm.report.claims import CLAIM_COLUMNS, claim_rows, csv_text
 from controlarm.report.html import render_html
 from controlarm.report.markdown import render_markdown
 from controlarm.report.report import Report
-from controlarm.report.reproduction import Comparison, FaultEffect, Finding, Reproduction
+from controlarm.report.reproduction import Comparison, Reproduction
 
 SUFFIXES = {"html": ".html", "md": ".md", "latex": ".tex", "csv": ".csv", "json": ".json"}
 
@@ -46,7 +41,7 @@ def load_report(folder: Path) -> Report | Reproduction:
             f"the run in {folder} has not finished, so it has no report. If it is no longer running, run the same "
             "command again: the finished fits are kept."
         )
-    return _reproduction(stored) if stored.get("kind") == "reproduction" else Report.from_dict(stored)
+    return Reproduction.from_dict(stored) if stored.get("kind") == "reproduction" else Report.from_dict(stored)
 
 
 def choose_format(name: str | None, out: Path | None) -> str | None:
@@ -68,12 +63,12 @@ def export_report(folder: Path, form: str, out: Path | None) -> str:
         check_destination(out, [folder.expanduser() / STORE])
     if form == "json":
         text = strict_json(report.to_dict())
-    elif isinstance(report, Reproduction):
-        text = _reproduction_as(form, report, folder)
     elif form == "latex":
         text = _latex_with_figures(report, out)
-    elif form == "csv":
+    elif form == "csv" and isinstance(report, Report):
         text = csv_text(CLAIM_COLUMNS, claim_rows(report))
+    elif form == "csv" and isinstance(report, Reproduction):
+        text = csv_text([field.name for field in fields(Comparison)], map(astuple, report.figures))
     else:
         text = render_html(report) if form == "html" else render_markdown(report)
     if out is not None:
@@ -81,13 +76,13 @@ def export_report(folder: Path, form: str, out: Path | None) -> str:
     return text
 
 
-def _latex_with_figures(report: Report, out: Path | None) -> str:
+def _latex_with_figures(report: Report | Reproduction, out: Path | None) -> str:
     from controlarm.report.latex import render_latex
     from controlarm.report.latex_text import unprintable
 
     # Without a name of its own, the folder is named by the content, so that no other report's figures are replaced.
     named = out is not None and re.fullmatch(r"[A-Za-z0-9][\w-]*", out.stem, re.ASCII)
-    name = f"{named[0]}-figures" if named else f"figures-{digest(repr((report.claims, report.sections)))[:8]}"
+    name = f"{named[0]}-figures" if named else f"figures-{digest(report.to_dict())[:8]}"
     latex, home = render_latex(report, name), out.parent if out else Path()
     for path, content in latex.figures.items():
         try:
@@ -102,21 +97,3 @@ def _latex_with_figures(report: Report, out: Path | None) -> str:
             count(len(lacking), "character"),
         )
     return latex.source
-
-
-def _reproduction_as(form: str, report: Reproduction, folder: Path) -> str:
-    if form == "md":
-        return report.to_markdown()
-    if form == "csv":
-        return csv_text([field.name for field in fields(Comparison)], map(astuple, report.figures))
-    raise InputError(f"{folder} holds a reproduction, which has no {form} form. Use --format md, csv or json.")
-
-
-def _reproduction(stored: Mapping[str, Any]) -> Reproduction:
-    if stored.get("format") != reproduction.FORMAT:
-        raise InputError(f"the reproduction has format {stored.get('format')!r}. Upgrade controlarm to read it.")
-    kinds = {"figures": Comparison, "faults": FaultEffect, "findings": Finding, "flags": Flag, "scores": MeanScore}
-    parts = {field.name: stored[field.name] for field in fields(Reproduction)}
-    parts |= {name: tuple(kind(**item) for item in stored[name]) for name, kind in kinds.items()}
-    parts["fits"] = FitCounts(**stored["fits"])
-    return Reproduction(**parts)

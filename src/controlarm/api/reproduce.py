@@ -11,6 +11,7 @@ from controlarm.engine.run import Execution, open_run
 from controlarm.paper import findings, judge
 from controlarm.paper.editions import EDITIONS, PRESETS
 from controlarm.paper.plan import choose_stages, plan
+from controlarm.report.html import render_html
 from controlarm.report.reproduction import Reproduction
 from controlarm.stages.summary import mean_scores
 
@@ -31,7 +32,7 @@ def reproduce(
         edition: "preprint" or "revised".
         preset: "quick" has small networks; "standard" the paper's, on five seeds; "full" the paper's, on its ten.
         stages: The stages to run, by name or as "F1" to "F5"; all by default.
-        out: A run folder, which keeps every fit, `report.json` and `report.md`. A second run there resumes.
+        out: A run folder, which keeps every fit, `report.json` and `report.html`. A second run there resumes.
         seed: The seed from which all others derive.
         jobs: Worker processes; one for each core by default.
         progress: Whether to show progress on standard error.
@@ -61,5 +62,5 @@ def reproduce(
             fits=FitCounts(tally.ok, tally.failed, tally.timeout, tally.cached),
         )
         run.save_report(reproduction.to_dict())
-        run.write("report.md", reproduction.to_markdown())
+        run.write("report.html", render_html(reproduction))
     return reproduction

@@ -30,6 +30,6 @@ def command(
     folder = out or Path("runs", f"{edition}-{preset}")
     reproduction = reproduce(edition, preset, stage, folder, seed or 0, jobs)
     print_reproduction(reproduction, Console(width=None if sys.stdout.isatty() else 120))
-    print(f"The tables are in {folder / 'report.md'}", file=sys.stderr)
+    print(f"The report is in {folder / 'report.html'}", file=sys.stderr)
     if reproduction.fits.failed or reproduction.fits.timeout:
         raise typer.Exit(1)

@@ -3,12 +3,15 @@
 import types
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, is_dataclass
-from typing import Any, Self, Union, get_args, get_origin, get_type_hints
+from functools import cache
+from typing import Any, Self, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 from controlarm.core.errors import InputError
 from controlarm.core.findings import Claim, Failure, Flag, MeanScore, Section
 
 FORMAT = 1
+T = TypeVar("T")
+_hints = cache(get_type_hints)
 
 
 @dataclass(frozen=True)
@@ -77,16 +80,20 @@ class Record:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        if stored.get("format") != FORMAT:
-            raise InputError(
-                f"the report has format {stored.get('format')!r}, and this controlarm reads format {FORMAT}. "
-                "Upgrade controlarm."
-            )
-        try:
-            record: Self = _build(cls, stored)
-        except (KeyError, TypeError, AttributeError, StopIteration) as error:
-            raise InputError(f"the report is damaged ({type(error).__name__}: {error}). Run the audit again.") from None
-        return record
+        return from_stored(cls, stored, FORMAT)
+
+
+def from_stored(kind: type[T], stored: Mapping[str, Any], version: int) -> T:
+    """The dataclass `kind` from a `report.json`, which must have this format `version`."""
+    if stored.get("format") != version:
+        raise InputError(
+            f"the report has format {stored.get('format')!r}, and this controlarm reads format {version}. "
+            "Upgrade controlarm."
+        )
+    try:
+        return cast(T, _build(kind, stored))
+    except (KeyError, TypeError, AttributeError, StopIteration) as error:
+        raise InputError(f"the report is damaged ({type(error).__name__}: {error}). Run it again.") from None
 
 
 def _lists(value: Any) -> Any:
@@ -99,7 +106,7 @@ def _build(kind: Any, value: Any) -> Any:
     """A JSON value as the type `kind`. Among several dataclasses, its own `kind` key picks one."""
     origin, arguments = get_origin(kind), get_args(kind)
     if isinstance(kind, type) and is_dataclass(kind):
-        hints = _HINTS.get(kind) or _HINTS.setdefault(kind, get_type_hints(kind))
+        hints = _hints(kind)
         return kind(**{f.name: _build(hints[f.name], value[f.name]) for f in fields(kind) if f.name in value})
     if origin is tuple:
         return tuple(_build(arguments[0], item) for item in value)
@@ -108,6 +115,3 @@ def _build(kind: Any, value: Any) -> Any:
     if origin in (Union, types.UnionType) and is_dataclass(arguments[0]):
         return _build(next(option for option in arguments if option.kind == value["kind"]), value)
     return value
-
-
-_HINTS: dict[type, dict[str, Any]] = {}

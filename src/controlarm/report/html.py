@@ -8,10 +8,11 @@ from markupsafe import Markup
 from controlarm.core.record import Record
 from controlarm.report.drawing.svg import panel_svg
 from controlarm.report.outline import outline
+from controlarm.report.reproduction import Reproduction
 from controlarm.report.wording import tally, visible
 
 
-def render_html(record: Record) -> str:
+def render_html(record: Record | Reproduction) -> str:
     return _template("page.html").render(document=outline(record), links=True)
 
 

@@ -9,6 +9,7 @@ from controlarm.report.blocks import Code, Figure, Heading, Overview, Paragraph,
 from controlarm.report.drawing.pdf import FULL_WIDTH, panels_pdf, width_of
 from controlarm.report.latex_text import declarations, tex, tex_code
 from controlarm.report.outline import outline
+from controlarm.report.reproduction import Reproduction
 from controlarm.report.wording import visible
 
 # Tables are laid out in characters and lines. Bold digits are wider than most letters.
@@ -24,7 +25,7 @@ class Latex:
     figures: dict[str, bytes]
 
 
-def render_latex(record: Record, figure_folder: str) -> Latex:
+def render_latex(record: Record | Reproduction, figure_folder: str) -> Latex:
     """`figure_folder` goes into the source as it is, so it must be a name that needs no escaping."""
     document = outline(record)
     body, appendix, figures, stage = [], [], {}, ""

@@ -11,9 +11,12 @@ from controlarm.report.blocks import Block, Code, Document, Figure, Heading, Ove
 from controlarm.report.exhibits import leads, means
 from controlarm.report.exhibits.catalogue import by_kind
 from controlarm.report.methods import methods
+from controlarm.report.reproduction import Reproduction, reproduction_outline
 
 
-def outline(record: Record) -> Document:
+def outline(record: Record | Reproduction) -> Document:
+    if isinstance(record, Reproduction):
+        return reproduction_outline(record)
     blocks: list[Block] = [*warnings(record), *cautions(record), *_verdicts(record), Heading("Evidence")]
     for section in record.sections:
         blocks += _evidence(record, section)

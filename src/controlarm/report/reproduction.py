@@ -1,16 +1,17 @@
-"""What `reproduce` returns, and its tables for the terminal and for Markdown."""
+"""What `reproduce` returns, and its tables."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal
 
 from controlarm.core.findings import Flag, MeanScore
-from controlarm.core.record import FitCounts
+from controlarm.core.record import FitCounts, from_stored
 from controlarm.core.text import count, printable
+from controlarm.report.blocks import Block, Document, Heading, Paragraph, Row, Table, emphasis
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -93,25 +94,32 @@ class Reproduction:
         """The content of `report.json`. A reproduction judges no method, so it has no claims."""
         return {"format": FORMAT, "kind": "reproduction", "claims": [], **asdict(self)}
 
-    def to_markdown(self) -> str:
-        lines = [f"# {_title(self)}", ""]
-        for table in _tables(self):
-            rows = [table.header, ("---",) * len(table.header), *table.rows]
-            lines += [f"## {table.title}", "", *(f"| {' | '.join(row)} |" for row in rows), ""]
-            lines += [f"{_escaped(note)}\n" for note in table.notes]
-        for title, sentences in _closing(self):
-            lines += [f"## {title}", "", *(f"- {_escaped(sentence)}" for sentence in sentences), ""]
-        return "\n".join(lines)
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Reproduction:
+        return from_stored(cls, stored, FORMAT)
+
+
+def reproduction_outline(reproduction: Reproduction) -> Document:
+    blocks: list[Block] = []
+    for title, sentences in _closing(reproduction):
+        blocks += [Heading(title), *map(Paragraph, sentences)]
+    for table in _tables(reproduction):
+        rows = [Row(table.header, "head"), *(Row(row, emphasis("differs" in row)) for row in table.rows)]
+        blocks += [Heading(table.title), Table("", rows, detail=False)]
+        blocks += [Paragraph(note, tone="quiet") for note in table.notes]
+    return Document(_title(reproduction), f"controlarm {reproduction.version}", blocks)
 
 
 def print_reproduction(reproduction: Reproduction, console: Console) -> None:
-    from rich.table import Column, Table
+    from rich import table as rich_table
     from rich.text import Text
 
     console.print(Text(_title(reproduction), "bold"))
     for table in _tables(reproduction):
         first, *others = table.header
-        grid = Table(first, *(Column(name, no_wrap=True) for name in others), box=None, pad_edge=False)
+        grid = rich_table.Table(
+            first, *(rich_table.Column(name, no_wrap=True) for name in others), box=None, pad_edge=False
+        )
         for row in table.rows:
             grid.add_row(*(Text(cell, _COLOURS.get(cell, "")) for cell in row))
         console.print(Text(f"\n{table.title}", "bold"), grid, *(Text(printable(n)) for n in table.notes), sep="\n")
@@ -183,8 +191,3 @@ def _number(value: float | None, unit: Unit = "difference") -> str:
 
 def _with_interval(value: float | None, low: float | None, high: float | None, unit: Unit = "difference") -> str:
     return _number(value, unit) + ("" if low is None else f" [{_number(low, unit)}, {_number(high, unit)}]")
-
-
-def _escaped(text: str) -> str:
-    """A reason may quote a path or an error."""
-    return printable(text).translate({ord(mark): f"\\{mark}" for mark in "\\*_<>[]|&"})

@@ -115,7 +115,7 @@ _LARGER = (
 # Sized between both ends: the matched arm must show something, and strong forcing must still leave room.
 _INTERVENED = (_scenario("intervention-var", coupling=0.33), _scenario("hidden-cause", coupling=0.35))
 _SWEEPS = (
-    _sweep("nonlinearity", "nonlinearity", _scenario("delayed", max_lag=4, coupling=0.2), (0.0, 0.3, 0.6, 1.0)),
+    _sweep("nonlinearity", "nonlinearity", _scenario("blend", coupling=0.3), (0.0, 0.3, 0.6, 1.0)),
     _sweep("sample-efficiency", "rows", _scenario("random", coupling=0.3), (1000, 500, 250, 125)),
     _sweep("target-corruption", "corruption", _scenario("random", coupling=0.3), (0.0, 0.02, 0.05, 0.1)),
 )

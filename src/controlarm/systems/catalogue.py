@@ -49,6 +49,7 @@ SYSTEMS = {
     "causeme-nonlinear": System("sparse:causeme_nonlinear", "nonlinear", _CAUSEME, "CauseMe-style: some edges squared"),
     "additive": System("sparse:additive", "nonlinear", {10: 500}, "A sum of tanh and bump edges at lags 1 to 3"),
     "product": System("sparse:product", "interacting", {10: 500}, "Each variable follows a product of two", fewest=4),
+    "blend": System("sparse:blend", "interacting", {10: 500}, "From linear edges to products, by degrees", fewest=4),
     "lorenz63": System("lorenz:lorenz63", "chaotic", {3: 1000}, "The Lorenz-63 attractor", fewest=3, most=3),
     "lorenz96": System("lorenz:lorenz96", "chaotic", {10: 1500}, "The Lorenz-96 ring", fewest=5),
     "intervention-var": System("var:intervention_var", "linear", {10: 300}, "A persistent VAR(3) to intervene on",

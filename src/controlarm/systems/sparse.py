@@ -3,7 +3,18 @@
 import numpy as np
 from numpy.random import Generator
 
-from controlarm.systems.autoregression import BUMP, LINEAR, PRODUCT, SQUARE, TANH, Autoregression, self_terms, terms
+from controlarm.core.errors import real_number
+from controlarm.systems.autoregression import (
+    BUMP,
+    LINEAR,
+    PRODUCT,
+    SQUARE,
+    TANH,
+    Autoregression,
+    Terms,
+    self_terms,
+    terms,
+)
 from controlarm.systems.graphs import random_pairs, signed_uniform
 from controlarm.systems.process import Setting
 
@@ -22,9 +33,24 @@ def additive(rng: Generator, setting: Setting, density: float = 0.2) -> Autoregr
 
 def product(rng: Generator, setting: Setting) -> Autoregression:
     k = setting.variables
+    return Autoregression(np.concatenate([self_terms(k, 0.4), _products(rng, k)]), k, 1.0).coupled(setting.coupling)
+
+
+def blend(rng: Generator, setting: Setting, nonlinearity: float = 0.5) -> Autoregression:
+    """`product` with its weights times s, and linear edges from the same parents with theirs times 1 − s."""
+    k, share = setting.variables, real_number("nonlinearity", nonlinearity, 1, zero=True)
+    products = _products(rng, k)
+    products["weight"] *= share
+    linear = [
+        terms(products[parent], np.arange(k), 1, (1 - share) * signed_uniform(rng, 0.2, 0.5, k))
+        for parent in ("cause", "partner")
+    ]
+    return Autoregression(np.concatenate([self_terms(k, 0.4), products, *linear]), k, 1.0).coupled(setting.coupling)
+
+
+def _products(rng: Generator, k: int) -> Terms:
     first, second = (rng.random((k, k)) + np.eye(k)).argsort(axis=0)[:2]  # The diagonal sorts last.
-    edges = terms(first, np.arange(k), 1, signed_uniform(rng, 0.8, 1.2, k), PRODUCT, partner=second)
-    return Autoregression(np.concatenate([self_terms(k, 0.4), edges]), k, 1.0).coupled(setting.coupling)
+    return terms(first, np.arange(k), 1, signed_uniform(rng, 0.8, 1.2, k), PRODUCT, partner=second)
 
 
 def _sparse(
