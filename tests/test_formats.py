@@ -1,0 +1,88 @@
+"""What users stored with format 1 opens, whole, in this version. The fixture is never regenerated."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import controlarm as ca
+from controlarm.api.compare import compare
+from controlarm.api.config import Config
+from controlarm.api.report import export_report, load_report
+from controlarm.datasets.cards import load_card
+from controlarm.engine.stored import read_run
+from controlarm.report.reproduction import Reproduction
+from controlarm.stats.metrics import graph_metrics
+
+FIXTURE = Path(__file__).parent / "fixtures" / "format-1"
+
+
+def holds(new, old):
+    """Whether `new` has all that `old` has. A later version may add keys."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items() if key != "format")
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(FIXTURE, tmp_path / "format-1")
+
+
+def test_the_report_comes_back_whole_from_the_store_alone(stored):
+    written = json.loads((stored / "audit" / "report.json").read_text(encoding="utf-8"))
+    (stored / "audit" / "report.json").unlink()
+    assert holds(json.loads(export_report(stored / "audit", "json", None)), written)
+
+
+def test_a_reproductions_report_comes_back_whole():
+    written = json.loads((FIXTURE / "reproduction.json").read_text(encoding="utf-8"))
+    assert holds(Reproduction.from_dict(written).to_dict(), written)
+
+
+def test_a_new_run_in_the_old_folder_keeps_what_was_there(stored):
+    def old_rows():
+        with closing(sqlite3.connect(stored / "audit" / "run.sqlite")) as store:
+            return set(store.execute("SELECT key, scores FROM results"))
+
+    before = old_rows()
+    config = {"systems": 3, "scenarios": ["random"]}
+    ca.audit("ols", stages=["baselines"], out=stored / "audit", config=config, jobs=1, progress=False)
+    assert before < old_rows()
+
+
+def test_the_audit_has_every_part_and_renders(stored):
+    report = load_report(stored / "audit")
+    assert {e.kind for section in report.sections for e in section.exhibits} == {
+        "heatmaps",
+        "gain-split",
+        "ranks",
+        "sweep",
+    }
+    assert report.failures[0].cause == "the process exited with code 3"
+    for form in ("html", "md", "csv"):
+        assert "gains-from-interventions" in export_report(stored / "audit", form, None)
+    assert {row.lead.effect for row in compare(stored / "audit", stored / "audit").differences} == {0}
+
+
+def test_every_fits_scores_and_truth_still_give_its_metrics(stored):
+    results = [fit.result for fit in read_run(stored / "audit").fits()]
+    finished = [result for result in results if result.status == "ok"]
+    assert 500 < len(finished) < len(results)
+    for result in finished:
+        assert graph_metrics(result.values, result.truth)["auroc"] == pytest.approx(result.metrics["auroc"])
+
+
+def test_the_card_and_the_config_load():
+    card = load_card(FIXTURE / "card.toml")
+    assert [(edge.cause, edge.effect, edge.lag, edge.status) for edge in card.edges] == [
+        ("a", "b", 1, "exact"),
+        ("b", "c", None, "heuristic"),
+    ]
+    assert card.indirect == (("a", "c"),)
+    assert Config.load(FIXTURE / "config.toml").variables == 4
