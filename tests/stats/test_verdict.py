@@ -36,6 +36,7 @@ def outcome(decision):
         ([over(leads(0.0))], ("refuted", "level", None)),
         ([over(leads(0.005, 0.002))], ("refuted", "level", None)),
         ([over(leads(0.05)), over(leads(0.02, 0.1))], ("inconclusive", "unclear", "noise")),
+        ([over(leads(0.02, 0.046))], ("inconclusive", "unclear", "noise")),
         ([over(leads(0.009))], ("inconclusive", "ahead", "noise")),
         ([over(leads(0.05)), over(np.zeros(20))], ("inconclusive", "level", "identical")),
         ([over(leads(0.2), leads(-0.05))], ("inconclusive", "ahead", "scenario")),
@@ -50,7 +51,7 @@ def test_the_rule(comparisons, expected):
 
 
 def test_holm_makes_a_claim_among_many_harder():
-    marginal = weigh(Case([over(leads(0.02, 0.045))]), RULE)
+    marginal = weigh(Case([over(leads(0.02, 0.041))]), RULE)
     null = weigh(Case([over(leads(0.0, 0.1))]), RULE)
     assert decide([marginal], RULE)[0].verdict == "survives"
     assert decide([marginal, null, null], RULE)[0].verdict == "inconclusive"

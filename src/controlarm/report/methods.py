@@ -59,8 +59,9 @@ def _rule(plan: Plan) -> str:
         f"each with its {interval_name(plan)} (Student's t over replicates, widened for skew and ties). "
         f"The margin, {plan.margin:g}, and the level, {plan.level:g}, were fixed before the run. "
         "A claim survives if the candidate leads every control by "
-        "at least the margin (one-sided paired t-test, with Holm's correction over the stage's claims) and is "
-        "significantly behind in none of the claim's scenarios. It is refuted if the upper bound of the lead over some "
+        "at least the margin (one-sided paired t-test, with Holm's correction over the stage's claims), each "
+        "interval lies above zero, and it is significantly behind in none of the claim's scenarios. "
+        "It is refuted if the upper bound of the lead over some "
         "control, corrected over the controls, is below the margin. Otherwise, or where the controls leave no room "
         "to lead or an undertrained network would decide it, it is inconclusive."
     )

@@ -69,8 +69,6 @@ def _consequence(decision: Decision, wording: Wording, scenarios: Sequence[str],
     evidence = decision.evidence
     if decision.verdict == "refuted" and decision.standing != "behind":
         return f": any lead is under the margin of {rule.margin:g}"
-    if decision.verdict == "survives" and evidence.leads.interval(rule.level)[0][decision.decisive] <= 0:
-        return f"; the interval is two-sided, and the one-sided test passes (corrected p = {decision.p:.3f})"
     if decision.obstacle == "scenario" and evidence.lost:
         control, scenario = evidence.lost
         other = wording.phrase(evidence.case.comparisons[control].control)

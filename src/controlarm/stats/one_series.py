@@ -76,7 +76,7 @@ def decide_series(readings: Sequence[SeriesEvidence], claims: int, rule: Rule) -
     ahead, refuting = [], []
     for seen in readings:
         bound = 0.0 if seen.bar > rule.ceiling else rule.margin
-        clear = (seen.lead > seen.reach(rule.level / claims)) & (seen.smallest > 0) & (seen.lead >= rule.margin)
+        clear = (seen.lead > seen.reach(rule.level / max(claims, 2))) & (seen.smallest > 0) & (seen.lead >= rule.margin)
         ahead.append(clear.all() and seen.bar <= rule.ceiling)
         below = (seen.lead + seen.reach(rule.tail(len(seen.lead))) < bound) & (seen.largest < bound)
         refuting.append(below & ~seen.over_time.all_zero)

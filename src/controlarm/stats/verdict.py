@@ -122,7 +122,7 @@ def systems_needed(evidence: Evidence, claims: int, rule: Rule) -> float:
     leads = evidence.leads
     spread = leads.error * np.sqrt(leads.n)
     if evidence.ahead_by_margin:
-        return float(_sample_size(leads.mean, spread, rule.level / claims).max())
+        return float(_sample_size(leads.mean, spread, rule.level / max(claims, 2)).max())
     short = rule.margin - leads.mean
     needed = _sample_size(short, spread, rule.tail(len(short)))
     return float(np.min(needed, where=(short > 0) & (spread > 0), initial=np.inf))
@@ -154,7 +154,10 @@ def _evidence(case: Case, leads: Floats, rule: Rule) -> Evidence:
 
 
 def _leads_all(evidence: Evidence, p: float, rule: Rule) -> bool:
-    return p <= rule.level and evidence.ahead_by_margin and not evidence.at_ceiling
+    # Holm's last step spends the whole level on one side. Then a claim could survive beside an interval that holds
+    # zero, and skewed leads would take the error rate just over the level.
+    above_zero = bool(evidence.p.max() <= rule.level / 2)
+    return p <= rule.level and above_zero and evidence.ahead_by_margin and not evidence.at_ceiling
 
 
 def _decision(claim: Weighed, p: float, worst_p: float, rule: Rule) -> Decision:
@@ -170,7 +173,7 @@ def _decision(claim: Weighed, p: float, worst_p: float, rule: Rule) -> Decision:
     else:
         index = int(np.argmin(means))
     low, high = seen.leads.interval(rule.level)
-    ahead, behind = verdict == "survives" or bool(low[index] > 0), bool(seen.behind[index])
+    ahead, behind = bool(low[index] > 0), bool(seen.behind[index])
     stands = standing(means[index], low[index], high[index], ahead=ahead, behind=behind, rule=rule)
     return Decision(verdict, stands, index, p, obstacle, seen)
 
