@@ -93,7 +93,9 @@ execute(plan(method, replicates=9), Path("run"))
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])
 def test_ending_a_run_keeps_its_fits_and_leaves_nothing_behind(launch, tmp_path, how):
-    process = launch(HANGS_ON_THE_FOURTH)
+    # A shell starts a background job with Ctrl-C ignored, and the script would inherit that from the test run.
+    as_on_a_terminal = "\nimport signal\nsignal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    process = launch(as_on_a_terminal + HANGS_ON_THE_FOURTH)
     wait_for(lambda: (tmp_path / "hanging").exists() and len(stored(tmp_path / "run")) == 3)
     children = family(process)
     process.send_signal(how)
