@@ -65,12 +65,11 @@ def named_method(method: MethodLike, params: Mapping[str, object]) -> Method:
 
 
 def by_source(fits: Iterable[Fit]) -> list[Fit]:
-    """Fits on one data set side by side, the quick built-in ones together, so that they share its cross-products."""
+    """Fits on one data set side by side, so that the engine can let them share its cross-products."""
     groups: dict[str, list[Fit]] = {}
     for fit in fits:
         groups.setdefault(fit.source.key, []).append(fit)
-    alone = ("user", "heavy")
-    return [fit for group in groups.values() for fit in sorted(group, key=lambda fit: fit.method.kind in alone)]
+    return [fit for group in groups.values() for fit in group]
 
 
 def _is_export(name: str) -> bool:

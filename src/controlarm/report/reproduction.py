@@ -12,6 +12,7 @@ from controlarm.core.findings import Flag, MeanScore
 from controlarm.core.record import FitCounts, from_stored
 from controlarm.core.text import count, printable
 from controlarm.report.blocks import Block, Document, Heading, Paragraph, Row, Table, emphasis
+from controlarm.report.wording import number
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -141,7 +142,7 @@ class _Footnotes(dict[str, int]):
 
     @property
     def lines(self) -> list[str]:
-        return [f"({number}) {reason}" for reason, number in self.items()]
+        return [f"({mark}) {reason}" for reason, mark in self.items()]
 
 
 def _tables(reproduction: Reproduction) -> Iterator[_Table]:
@@ -186,7 +187,7 @@ def _title(reproduction: Reproduction) -> str:
 
 
 def _number(value: float | None, unit: Unit = "difference") -> str:
-    return "–" if value is None else format(value, _FORMATS[unit]).replace("-0.000", "+0.000").replace("-", "−")
+    return number(value, _FORMATS[unit])
 
 
 def _with_interval(value: float | None, low: float | None, high: float | None, unit: Unit = "difference") -> str:

@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from controlarm.core.arrays import Floats
 from controlarm.core.findings import CANDIDATE, Flag
 from controlarm.core.scores import merge_lags
 from controlarm.core.truth import Sample
 from controlarm.fits import Fit, Result, Results, Source
 from controlarm.stages.design import Design
 from controlarm.stages.scenarios import OBSERVED, Scenario
-from controlarm.stats.metrics import graph_metrics
+from controlarm.stats.metrics import between_variables, graph_metrics
 
 NAME = "check"
 SCENARIO = Scenario("planted", "chain", {"variables": 10, "rows": 500})
@@ -97,7 +96,7 @@ def _coarseness(fitted: list[Result]) -> dict[str, str]:
             "degenerate": "All scores tie, even on strong planted edges, so they rank nothing. "
             "Lower the penalty or threshold, or return the scores from before it."
         }
-    pairs = [_between_variables(r.values).ravel() for r in fitted if r.values is not None]
+    pairs = [between_variables(r.values).ravel() for r in fitted if r.values is not None]
     if len(np.unique(np.concatenate(pairs))) <= 2:
         return {
             "binary": "The scores take only two values, and AUROC undersells a thresholded graph. "
@@ -106,15 +105,11 @@ def _coarseness(fitted: list[Result]) -> dict[str, str]:
     return {}
 
 
-def _between_variables(values: Floats) -> Floats:
-    return values[~np.eye(len(values), dtype=bool)]
-
-
 def _repeatability(results: Results, role: str) -> dict[str, str]:
     first, again = (results.cell(SCENARIO.name, arm, role)[0] for arm in (OBSERVED, "again"))
     if not first or not again or first.values is None or again.values is None:
         return {}
-    one, other = _between_variables(first.values), _between_variables(again.values)
+    one, other = between_variables(first.values), between_variables(again.values)
     # Threaded sums may differ in their last digits, which is no fault of the method's.
     if one.shape == other.shape and np.abs(one - other).max() <= 1e-5 * one.max():
         return {}

@@ -66,9 +66,14 @@ def forecast_error(predicted: Floats, x: Floats, max_lag: int) -> float:
     return float(np.mean((predicted[max_lag - 1 : -1] - x[max_lag:]) ** 2))
 
 
+def between_variables(values: Floats) -> Floats:
+    """Scores without the self-edges, as `(pair,)` or `(pair, lag - 1)`."""
+    return values[~np.eye(len(values), dtype=bool)]
+
+
 def all_tie(values: Floats) -> bool:
     """Whether the scores rank no pair of different variables above another."""
-    pairs = merge_lags(values)[~np.eye(len(values), dtype=bool)]
+    pairs = between_variables(merge_lags(values))
     return bool((pairs == pairs[0]).all())
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from controlarm.core.arrays import Floats
 from controlarm.core.truth import Truth
 from controlarm.stats.metrics import auroc
+from controlarm.stats.paired import ROUNDING
 
 # Under a random relabelling every pair is equally likely to land on an edge, so AUROC averages exactly this.
 CHANCE = 0.5
@@ -20,13 +21,13 @@ def relabelled_aurocs(scores: Floats, truth: Truth, draws: int, rng: np.random.G
 
 def chance_p(observed: float, null: Floats) -> float:
     """How often relabelled scores do at least as well."""
-    return float((1 + (null >= observed - 1e-12).sum()) / (1 + len(null)))
+    return float((1 + (null >= observed - ROUNDING).sum()) / (1 + len(null)))
 
 
 def smallest_distinguishable(null: Floats, level: float) -> float:
     """The smallest AUROC that chance reaches at most `level` of the time; NaN if none in `null` is that rare."""
     ordered = np.sort(null)
-    reached = 1 - ordered.searchsorted(ordered - 1e-12, "left") / len(ordered)
+    reached = 1 - ordered.searchsorted(ordered - ROUNDING, "left") / len(ordered)
     rare = ordered[reached <= level]
     return float(rare[0]) if len(rare) else np.nan
 
