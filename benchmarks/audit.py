@@ -16,14 +16,14 @@ from threadpoolctl import threadpool_limits
 from timing import duration
 
 import controlarm as ca
-from controlarm.api.planning import plan_audit
-from controlarm.api.request import Request
-from controlarm.engine.work import Loaded, score
+from controlarm.engine.one_fit import Loaded, score
 from controlarm.fits import Fit
+from controlarm.studies.audit.planning import plan_audit
+from controlarm.studies.audit.request import Request
 
 
 def data_sets() -> list[list[Fit]]:
-    planned = plan_audit(Request("bottleneck", "quick"))
+    planned = plan_audit(Request("bottleneck", "quick", protocol=1))
     groups: dict[str, dict[str, Fit]] = defaultdict(dict)
     for fit in planned.check + planned.fits:
         groups[fit.source.key].setdefault(fit.method.name, fit)

@@ -16,7 +16,7 @@ from var3 import MAX_LAG, var3
 
 import controlarm as ca
 from controlarm.core.series import Series
-from controlarm.methods.classical.lagged import Lagged
+from controlarm.methods.linear.lagged import Lagged
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from controlarm.api.discover import discover
-from controlarm.stats.metrics import evaluate
-from controlarm.systems.catalogue import simulate
+from controlarm.scenarios.systems.catalogue import simulate
+from controlarm.stats.evaluate import evaluate
+from controlarm.studies.discover.fit import discover
 
 METHODS = ("lasso", "pcmci-plus", "var-lingam", "dynotears", "cmlp")
 SYSTEMS = {

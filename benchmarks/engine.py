@@ -19,15 +19,15 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from controlarm.api.planning import by_source, plan_audit
-from controlarm.api.request import Request
 from controlarm.core.series import Series
 from controlarm.core.truth import Sample, Truth
 from controlarm.engine.run import Execution, open_run
-from controlarm.engine.schema import STORE
-from controlarm.engine.stored import read_run
+from controlarm.engine.store.reader import read_run
+from controlarm.engine.store.schema import STORE
 from controlarm.fits import Fit
-from controlarm.methods.resolve import resolve
+from controlarm.studies.audit.planning import by_source, plan_audit
+from controlarm.studies.audit.request import Request
+from controlarm.usercode.resolve import resolve
 
 TRIVIAL_FITS = 100_000
 KILLS = 20
@@ -147,7 +147,7 @@ def _audit(folder: Path, *options: str) -> float:
 
 
 def _results(folder: Path) -> list[tuple[str, bytes]]:
-    results = (fit.result for fit in read_run(folder).fits() if fit.result)
+    results = (result for _, result in read_run(folder).table() if result)
     return [(result.status, np.asarray(result.values).tobytes()) for result in results]
 
 

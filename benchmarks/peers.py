@@ -16,8 +16,8 @@ from tigramite.data_processing import DataFrame
 from tigramite.independence_tests.parcorr import ParCorr
 from tigramite.pcmci import PCMCI
 
-from controlarm.methods.classical.lasso import FRACTIONS
-from controlarm.methods.classical.ridge import PER_ROW
+from controlarm.methods.linear.lasso import FRACTIONS
+from controlarm.methods.linear.ridge import PER_ROW
 
 
 @dataclass(frozen=True)

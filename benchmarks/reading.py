@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from controlarm.datasets import limits
-from controlarm.datasets.reader.read import read_files
+from controlarm.files import limits
+from controlarm.files.reader.read import read_files
 
 VARIABLES = 10
 MOST_GROWTH = 15

@@ -9,11 +9,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from controlarm.core.seeds import derive_seed
-from controlarm.methods.classical.lagged import Lagged
-from controlarm.stages.design import CLASSICAL, controls
-from controlarm.stages.presets import PRESETS
-from controlarm.stages.scenarios import OBSERVED, Draw, Scenario, Sight
-from controlarm.stats.metrics import evaluate
+from controlarm.judging.plan import CLASSICAL, controls
+from controlarm.methods.linear.lagged import Lagged
+from controlarm.protocols.one import PRESETS
+from controlarm.scenarios.draws import OBSERVED, Draw, Scenario, VisibleLabels
+from controlarm.stats.evaluate import evaluate
 
 
 def mean_aurocs(scenario: Scenario, arm: str, systems: int) -> dict[str, float]:
@@ -21,7 +21,7 @@ def mean_aurocs(scenario: Scenario, arm: str, systems: int) -> dict[str, float]:
     aurocs: dict[str, list[float]] = {name: [] for name in methods}
     for replicate in range(systems):
         seed = derive_seed("sizing", scenario.lineage or scenario.name, replicate)
-        sample = Draw(scenario, seed, arm, Sight(episode=True, intervened=True)).load()
+        sample = Draw(scenario, seed, arm, VisibleLabels(episode=True, intervened=True)).load()
         lagged = Lagged(sample.series, scenario.max_lag)
         for name, method in methods.items():
             scores = method.run(sample.series, scenario.max_lag, 0, lagged)

@@ -9,13 +9,12 @@ from pathlib import Path
 import pytest
 
 import controlarm as ca
-from controlarm.api.compare import compare
-from controlarm.api.config import Config
-from controlarm.api.report import export_report, load_report
-from controlarm.datasets.cards import load_card
-from controlarm.engine.stored import read_run
+from controlarm.engine.store.reader import read_run
 from controlarm.report.reproduction import Reproduction
-from controlarm.stats.metrics import graph_metrics
+from controlarm.scenarios.real.cards import load_card
+from controlarm.studies.compare import compare
+from controlarm.studies.config import Config
+from controlarm.studies.saved import export_report, load_report
 
 FIXTURE = Path(__file__).parent / "fixtures" / "format-1"
 
@@ -71,11 +70,14 @@ def test_the_audit_has_every_part_and_renders(stored):
 
 
 def test_every_fits_scores_and_truth_still_give_its_metrics(stored):
-    results = [fit.result for fit in read_run(stored / "audit").fits()]
-    finished = [result for result in results if result.status == "ok"]
-    assert 500 < len(finished) < len(results)
-    for result in finished:
-        assert graph_metrics(result.values, result.truth)["auroc"] == pytest.approx(result.metrics["auroc"])
+    with closing(sqlite3.connect(stored / "audit" / "run.sqlite")) as store:
+        written = {key: json.loads(metrics) for key, metrics in store.execute("SELECT key, metrics FROM results")}
+    table = list(read_run(stored / "audit").table().measured())
+    finished = [(fit, result) for fit, result in table if result.status == "ok"]
+    assert 500 < len(finished) < len(table)
+    for fit, result in finished:
+        assert {name: result.metrics[name] for name in written[fit.key]} == pytest.approx(written[fit.key], abs=1e-12)
+        assert not {"f1", "shd", "false_positive_rate"} & result.metrics.keys()  # Format 1 kept no p-values.
 
 
 def test_the_card_and_the_config_load():

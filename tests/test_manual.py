@@ -46,7 +46,7 @@ def test_every_command_in_the_manual_is_one_that_parses():
 
 
 def test_the_settings_example_is_a_valid_config(tmp_path):
-    from controlarm.api.config import Config
+    from controlarm.studies.config import Config
 
     (tmp_path / "c.toml").write_text(blocks(ROOT / "docs" / "auditing.md", "toml")[0])
     assert Config.load(tmp_path / "c.toml").method == {"trees": 200}

@@ -10,24 +10,26 @@ from controlarm.core.errors import InputError
 from controlarm.core.version import __version__
 
 if TYPE_CHECKING:
-    from controlarm.api.audit import audit
-    from controlarm.api.check import check
-    from controlarm.api.discover import discover
-    from controlarm.api.readout import readout
     from controlarm.core.scores import Scores
-    from controlarm.stats.metrics import evaluate
-    from controlarm.systems.catalogue import simulate
+    from controlarm.methods.neural.readout import readout
+    from controlarm.scenarios.systems.catalogue import simulate
+    from controlarm.stats.evaluate import evaluate
+    from controlarm.studies.audit.check import check
+    from controlarm.studies.audit.run import audit
+    from controlarm.studies.discover.fit import discover
 
 __all__ = ["InputError", "Scores", "__version__", "audit", "check", "discover", "evaluate", "readout", "simulate"]
 
 _HOMES = {
     "Scores": "core.scores",
-    "audit": "api.audit",
-    "check": "api.check",
-    "discover": "api.discover",
-    "evaluate": "stats.metrics",
-    "readout": "api.readout",
-    "simulate": "systems.catalogue",
+    "audit": "studies.audit.run",
+    "check": "studies.audit.check",
+    "discover": "studies.discover.fit",
+    "evaluate": "stats.evaluate",
+    "find_edges": "studies.discover.find_edges",
+    "load_data": "studies.data",
+    "readout": "methods.neural.readout",
+    "simulate": "scenarios.systems.catalogue",
 }
 
 

@@ -1,17 +1,11 @@
-"""What a stage hands to the engine, and what it gets back."""
+"""One fit, as a study lists it for the engine."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from dataclasses import dataclass
+from typing import Protocol
 
-import numpy as np
-
-from controlarm.core.arrays import Floats
-from controlarm.core.truth import Sample, Truth
+from controlarm.core.truth import Sample
 from controlarm.methods.method import Method
-
-Status = Literal["ok", "failed", "timeout"]
+from controlarm.stats.table import Place
 
 
 class Source(Protocol):
@@ -25,60 +19,10 @@ class Source(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Fit:
-    """One method on one data set. The first five fields place it in the plan; the rest decide its result."""
+class Fit(Place):
+    """One method on one data set, at its place in the table. These four fields decide its result."""
 
-    stage: str
-    scenario: str
-    arm: str
-    replicate: int
-    role: str  # "candidate", or the name of a control
     method: Method
     source: Source
     max_lag: int
     seed: int
-
-    @property
-    def name(self) -> str:
-        return f"{self.stage}/{self.scenario}/{self.arm}/{self.replicate}/{self.role}"
-
-
-@dataclass(frozen=True, eq=False)
-class Result:
-    """How a fit ended. Only an `ok` one has `values` and `metrics`; the others have a one-line `cause`."""
-
-    status: Status
-    seconds: float
-    values: Floats | None = None
-    truth: Truth | None = None
-    metrics: Mapping[str, float] = field(default_factory=dict)
-    flags: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-    redraws: int = 0
-    cause: str = ""
-    traceback: str = ""
-
-
-class Results:
-    """Fits with their results, looked up by place in the plan. A fit that never ran has the result None."""
-
-    def __init__(self, pairs: Iterable[tuple[Fit, Result | None]]) -> None:
-        self._pairs = list(pairs)
-        self._cells: dict[tuple[str, str, str], dict[int, Result | None]] = defaultdict(dict)
-        for fit, result in self._pairs:
-            self._cells[fit.scenario, fit.arm, fit.role][fit.replicate] = result
-
-    def __iter__(self) -> Iterator[tuple[Fit, Result | None]]:
-        return iter(self._pairs)
-
-    def of_stage(self, stage: str) -> "Results":
-        return Results(pair for pair in self._pairs if pair[0].stage == stage)
-
-    def cell(self, scenario: str, arm: str, role: str) -> list[Result | None]:
-        """One role's results on a scenario's arm, in the order of the replicates."""
-        replicates = self._cells.get((scenario, arm, role), {})
-        return [replicates[index] for index in sorted(replicates)]
-
-    def metric(self, scenario: str, arm: str, role: str, name: str = "auroc") -> Floats:
-        """One metric by replicate; NaN where the fit gave none."""
-        return np.array([r.metrics.get(name, np.nan) if r else np.nan for r in self.cell(scenario, arm, role)])

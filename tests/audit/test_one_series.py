@@ -8,8 +8,8 @@ from audit.test_zoo import EXAMPLES
 
 import controlarm as ca
 from controlarm.core.truth import Truth
-from controlarm.datasets.readings import Reading
-from controlarm.stages.rankings import ranking
+from controlarm.judging.rankings import ranking
+from controlarm.scenarios.real.readings import Reading
 from controlarm.stats.one_series import decide_series, weigh_series
 from controlarm.stats.verdict import Rule
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import controlarm as ca
-from controlarm.api.returned import read_matrix
+from controlarm.studies.audit.external_scores import read_matrix
 
 EXPECTED = np.array([[0, 1.5], [2, 0]])
 

@@ -9,12 +9,14 @@ import pytest
 from audit import zoo
 
 import controlarm as ca
-from controlarm.api.planning import plan_audit
-from controlarm.api.request import Request
-from controlarm.engine.work import perform
-from controlarm.fits import Result, Results
-from controlarm.stages.scenarios import Draw
-from controlarm.stats.metrics import graph_metrics
+from controlarm.core.result import Result
+from controlarm.core.scores import Scores
+from controlarm.engine.one_fit import perform
+from controlarm.scenarios.draws import Draw
+from controlarm.scenarios.scenario import Replicate
+from controlarm.stats.table import FitTable
+from controlarm.studies.audit.planning import plan_audit
+from controlarm.studies.audit.request import Request
 
 SMALL = {"systems": 5, "scenarios": ["random", "product", "intervention-var"]}
 _controls = {}
@@ -22,7 +24,7 @@ _controls = {}
 
 @cache
 def planned(stage, method=zoo.copy_of_ols, preset="quick"):
-    return plan_audit(Request(method, preset, (stage,), config=SMALL))
+    return plan_audit(Request(method, preset, (stage,), config=SMALL, protocol=1))
 
 
 def judged(plan, scores_for):
@@ -34,9 +36,13 @@ def judged(plan, scores_for):
             return _controls.get(key) or _controls.setdefault(key, perform(fit))
         truth = fit.source.load().truth
         values = scores_for(fit, truth)
-        return values if isinstance(values, Result) else Result("ok", 0, values, truth, graph_metrics(values, truth))
+        return values if isinstance(values, Result) else scored(values, truth)
 
-    return plan.stages[0].judge(plan.design, Results((fit, result(fit)) for fit in plan.fits))
+    return plan.stages[0].judge(plan.plan, FitTable((fit, result(fit)) for fit in plan.fits))
+
+
+def scored(values, truth, flags=()):
+    return Result("ok", 0, Scores(values, flags=flags), truth, metrics=ca.evaluate(values, truth))
 
 
 def true_graph(fit, truth):
@@ -82,11 +88,11 @@ def test_a_niche_needs_a_lead_that_changes_along_the_sweep():
 def test_a_lead_that_is_the_same_all_along_is_no_niche():
     plan = planned("character", preset="standard")
     level = {"candidate": 0.9}
-    results = Results(
+    results = FitTable(
         (fit, Result("ok", 0, metrics={"auroc": level.get(fit.role, 0.7) + np.random.default_rng(n).normal(0, 0.001)}))
         for n, fit in enumerate(plan.fits)
     )
-    assert {claim.verdict for claim in plan.stages[0].judge(plan.design, results).claims} == {"refuted"}
+    assert {claim.verdict for claim in plan.stages[0].judge(plan.plan, results).claims} == {"refuted"}
 
 
 def test_character_is_not_tested_by_quick_and_says_what_to_do():
@@ -97,7 +103,7 @@ def test_character_is_not_tested_by_quick_and_says_what_to_do():
 def test_an_undertrained_candidate_is_not_refuted():
     def undertrained(fit, truth):
         values = noise(fit, truth)
-        return Result("ok", 0, values, truth, graph_metrics(values, truth), flags=("undertrained",))
+        return scored(values, truth, ("undertrained",))
 
     assert judged(planned("baselines"), noise).claims[0].verdict == "refuted"
     claim = judged(planned("baselines"), undertrained).claims[0]
@@ -106,10 +112,10 @@ def test_an_undertrained_candidate_is_not_refuted():
 
 def test_a_control_whose_scores_all_tie_is_left_out():
     plan = planned("baselines")
-    tied = Result("ok", 0, metrics={"auroc": 0.5}, flags=("degenerate",))
+    tied = Result("ok", 0, Scores(np.ones((2, 2)), flags="degenerate"), metrics={"auroc": 0.5})
     good = Result("ok", 0, metrics={"auroc": 0.9})
-    results = Results((fit, good if fit.role == "candidate" else tied) for fit in plan.fits)
-    assert {claim.verdict for claim in plan.stages[0].judge(plan.design, results).claims} == {"not tested"}
+    results = FitTable((fit, good if fit.role == "candidate" else tied) for fit in plan.fits)
+    assert {claim.verdict for claim in plan.stages[0].judge(plan.plan, results).claims} == {"not tested"}
 
 
 @pytest.mark.parametrize(("method", "told"), [(zoo.copy_of_ols, False), (zoo.feels_amplitude, True)])
@@ -136,7 +142,9 @@ def test_columns_are_shuffled_and_a_methods_seed_does_not_give_the_data():
     assert len(graphs) == 8
     fit = fits[0]
     assert isinstance(fit.source, Draw)
-    assert not np.allclose(np.sort(replace(fit.source, seed=fit.seed).load().x), np.sort(fit.source.load().x))
+    assert not np.allclose(
+        np.sort(replace(fit.source, replicate=Replicate(0, fit.seed)).load().x), np.sort(fit.source.load().x)
+    )
 
 
 def test_a_stages_fits_do_not_depend_on_the_other_stages():
@@ -164,7 +172,7 @@ def test_a_gain_over_its_own_undertrained_matched_arm_is_no_win():
         def scores_for(fit, truth):
             if fit.arm != "matched":
                 return true_graph(fit, truth)
-            return Result("ok", 0, noise(fit, truth), truth, graph_metrics(noise(fit, truth), truth), flags=flags)
+            return scored(noise(fit, truth), truth, flags)
 
         return {claim.verdict for claim in judged(planned("interventions"), scores_for).claims}
 
@@ -185,7 +193,7 @@ def test_a_partial_keeps_the_twin_of_the_function_that_it_wraps():
 @pytest.mark.parametrize(("variables", "rows"), [(10, 74), (20, 134)])
 def test_sizes_are_refused_exactly_where_a_control_would_fail(variables, rows):
     def plan(length):
-        config = {"variables": variables, "rows": length, "scenarios": ["random"]}
+        config = {"protocol": 1, "variables": variables, "rows": length, "scenarios": ["random"]}
         return plan_audit(Request("ols", stages=("baselines",), config=config))
 
     assert {perform(fit).status for fit in plan(rows).fits[:10]} == {"ok"}

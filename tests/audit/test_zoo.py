@@ -11,7 +11,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def run(method, *stages, **config):
-    report = ca.audit(method, stages=stages, config=config, jobs=1, progress=False)
+    report = ca.audit(method, stages=stages, config=config, protocol=1, jobs=1, progress=False)
     assert not report.failures
     return report
 

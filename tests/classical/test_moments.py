@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.preprocessing import scale
 
 from controlarm.core.series import Series
-from controlarm.methods.classical import rows
-from controlarm.methods.classical.lagged import Lagged
+from controlarm.methods.linear import rows
+from controlarm.methods.linear.lagged import Lagged
 
 masks = st.lists(st.booleans(), min_size=30, max_size=30).map(np.array)
 

@@ -10,8 +10,8 @@ from sklearn.preprocessing import scale
 from statsmodels.regression.linear_model import OLS
 
 from controlarm.core.series import Series
-from controlarm.methods.classical import mci_batches
-from controlarm.methods.classical.tails import log_tail
+from controlarm.methods.linear import mci_batches
+from controlarm.methods.linear.tails import log_tail
 
 CASES = [
     ("plain", 2, 60, 1),

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from controlarm.core.series import Series
-from controlarm.methods.classical import lagged as lagged_module
-from controlarm.methods.classical.lagged import Lagged
+from controlarm.methods.linear import lagged as lagged_module
+from controlarm.methods.linear.lagged import Lagged
 
 seeds = st.integers(0, 10_000)
 layouts = st.sampled_from(["plain", "episodes", "forced", "scattered"])

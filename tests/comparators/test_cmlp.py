@@ -7,8 +7,8 @@ from scipy.optimize import minimize
 from controlarm.core.errors import InputError
 from controlarm.methods.comparators.cmlp import cmlp
 from controlarm.methods.comparators.componentwise import RIDGE, SHRINKS, Examples, Networks
-from controlarm.stats.metrics import evaluate
-from controlarm.systems.catalogue import simulate
+from controlarm.scenarios.systems.catalogue import simulate
+from controlarm.stats.evaluate import evaluate
 
 norm = np.linalg.norm
 PENALTIES = {

@@ -9,10 +9,10 @@ from comparators.svar import laplace, planted, run, standard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from controlarm.api.discover import discover
 from controlarm.core.errors import InputError
 from controlarm.core.series import Series
 from controlarm.methods.catalogue import builtin
+from controlarm.studies.discover.fit import discover
 
 STRUCTURAL = ["pcmci-plus", "var-lingam", "dynotears"]
 ALL = [*STRUCTURAL, "cmlp"]

@@ -7,7 +7,7 @@ from sklearn.linear_model import Lasso
 
 from controlarm.methods.comparators import acyclic_lasso
 from controlarm.methods.comparators.dynotears import dynotears
-from controlarm.stats.metrics import evaluate
+from controlarm.stats.evaluate import evaluate
 
 
 def system(seed, variables):

@@ -6,7 +6,7 @@ from comparators.svar import laplace, planted, random_weights, run, with_lag0
 from controlarm.core.errors import InputError
 from controlarm.methods.comparators.causal_order import causal_order
 from controlarm.methods.comparators.var_lingam import var_lingam
-from controlarm.stats.metrics import evaluate
+from controlarm.stats.evaluate import evaluate
 
 
 def system(seed):

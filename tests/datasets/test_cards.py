@@ -8,10 +8,10 @@ from typer.testing import CliRunner
 import controlarm as ca
 from controlarm import InputError
 from controlarm.cli.card import app
-from controlarm.datasets.cards import Edge, load_card, shipped_cards
-from controlarm.datasets.catalogue import DataAbsent, load_dataset, user_dataset
-from controlarm.datasets.options import ReadOptions
-from controlarm.datasets.readings import readings
+from controlarm.files.options import ReadOptions
+from controlarm.scenarios.real.cards import Edge, load_card, shipped_cards
+from controlarm.scenarios.real.catalogue import DataAbsent, load_dataset, user_dataset
+from controlarm.scenarios.real.readings import readings
 
 NAMES = ("rain", "river", "lake", "sea")
 

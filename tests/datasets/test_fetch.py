@@ -14,10 +14,10 @@ import pytest
 from typer.testing import CliRunner
 
 from controlarm import InputError
-from controlarm.api.data import fetch_data
 from controlarm.cli.data import app
-from controlarm.datasets.catalogue import load_dataset
-from controlarm.datasets.published import PUBLISHED
+from controlarm.scenarios.real.catalogue import load_dataset
+from controlarm.scenarios.real.published import PUBLISHED
+from controlarm.studies.data import fetch_data
 
 
 def index(seed):

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from controlarm.core.series import Series
-from controlarm.datasets.prepare import Observed, cut_at_gaps
-from controlarm.datasets.resample import block_resample
+from controlarm.files.prepare import Observed, cut_at_gaps
+from controlarm.files.resample import block_resample
 
 
 def test_each_episode_is_centred_and_all_share_a_scale():

@@ -9,10 +9,10 @@ import pytest
 
 import controlarm as ca
 from controlarm import InputError
-from controlarm.datasets import limits
-from controlarm.datasets.inputs import observe
-from controlarm.datasets.options import ReadOptions
-from controlarm.datasets.reader.read import read_files
+from controlarm.files import limits
+from controlarm.files.inputs import observe
+from controlarm.files.options import ReadOptions
+from controlarm.files.reader.read import read_files
 
 X = np.random.default_rng(0).normal(size=(60, 3)).round(6)
 FRAME = pd.DataFrame(X, pd.date_range("2021-01-01", periods=60, name="date"), ["a", "b", "c"])

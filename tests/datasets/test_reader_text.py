@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from controlarm import InputError
-from controlarm.datasets.options import ReadOptions
-from controlarm.datasets.reader.read import read_files
+from controlarm.files.options import ReadOptions
+from controlarm.files.reader.read import read_files
 
 NAMES = ("Rain", "Flow rate", "Höhe")
 X = (np.random.default_rng(0).normal(size=(60, 3)) * [3, 900, 500] + [0, 4000, 1500]).round(2)

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from controlarm import InputError
-from controlarm.datasets.inputs import observe
-from controlarm.datasets.options import ReadOptions
+from controlarm.files.inputs import observe
+from controlarm.files.options import ReadOptions
 
 
 def values(rows):

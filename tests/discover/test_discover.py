@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import controlarm as ca
-from controlarm.datasets.inputs import observe
+from controlarm.files.inputs import observe
 
 CLASSICAL = ["ols", "ridge", "lasso", "granger", "pcmci"]
 

@@ -11,7 +11,7 @@ from controlarm.core.truth import Sample, Truth
 from controlarm.engine.run import Execution, open_run
 from controlarm.fits import Fit
 from controlarm.methods.method import Method
-from controlarm.methods.resolve import resolve
+from controlarm.usercode.resolve import resolve
 
 ONE, TWO = Execution(jobs=1), Execution(jobs=2)
 

@@ -12,10 +12,10 @@ import pytest
 from engine.kit import ONE, TWO, contents, execute, is_running, lagged_correlation, light, plan, wait_for
 
 from controlarm.core.errors import InputError
-from controlarm.engine import process
+from controlarm.engine.local import process
+from controlarm.engine.one_fit import perform
 from controlarm.engine.run import Execution, Tally, open_run
-from controlarm.engine.work import perform
-from controlarm.methods.resolve import resolve
+from controlarm.usercode.resolve import resolve
 
 FAULTS = ("raise", "exit", "vanish", "crash", "killed", "memory", "hang", "spoil", "print", "read", "none")
 

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from controlarm.core.errors import InputError
-from controlarm.methods.resolve import resolve
+from controlarm.usercode.resolve import resolve
 
 
 @pytest.fixture(autouse=True)

@@ -11,9 +11,9 @@ import psutil
 import pytest
 from engine.kit import TWO, contents, execute, is_running, lagged_correlation, light, plan, wait_for
 
+from controlarm.engine.one_fit import perform
 from controlarm.engine.run import Execution
-from controlarm.engine.stored import read_run
-from controlarm.engine.work import perform
+from controlarm.engine.store.reader import read_run
 
 HEADER = "import os, subprocess, sys, time\nfrom pathlib import Path\nfrom engine.kit import *\n"
 
@@ -44,8 +44,8 @@ def family(process):
 
 def stored(folder):
     time.sleep(0.1)  # It is polled, and each read holds up the run's commits.
-    fits = read_run(folder).fits() if (folder / "plan.json").exists() else []
-    return [fit.result for fit in fits if fit.result]
+    fits = read_run(folder).table().measured() if (folder / "plan.json").exists() else []
+    return [result for _, result in fits if result]
 
 
 @pytest.mark.parametrize("inline", [False, True])

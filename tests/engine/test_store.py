@@ -13,10 +13,10 @@ from engine.kit import ONE, Chain, contents, execute, lagged_correlation, light,
 
 from controlarm.core.errors import InputError
 from controlarm.engine import keys
+from controlarm.engine.one_fit import perform
 from controlarm.engine.run import Tally, open_run
-from controlarm.engine.stored import read_run
-from controlarm.engine.work import perform
-from controlarm.methods.resolve import resolve
+from controlarm.engine.store.reader import read_run
+from controlarm.usercode.resolve import resolve
 
 CONTROL = light(lagged_correlation)
 
@@ -44,13 +44,13 @@ def test_the_folder_holds_the_plan_the_report_and_every_fit(folder):
     before, stored = files(folder), read_run(folder)
     assert before.keys() == {"run.sqlite", "plan.json", "report.json"}
     assert stored.plan == {"margin": 0.01} and stored.versions["numpy"] == np.__version__
-    assert json.loads(before["plan.json"]) == {"format": 1, "margin": 0.01, "versions": stored.versions}
+    assert json.loads(before["plan.json"]) == {"format": 2, "margin": 0.01, "versions": stored.versions}
     assert stored.report == json.loads(before["report.json"]) == {"effect": None, "n": 3, "scope": "Zürich"}
-    fits = stored.fits()
-    assert [(fit.replicate, fit.seed, fit.result.redraws) for fit in fits] == [(n, n, n) for n in range(40)]
-    assert contents(fit.result for fit in fits) == contents(map(perform, plan(CONTROL, replicates=40)))
+    fits, results = zip(*stored.table().measured(), strict=True)
+    assert [(fit.replicate, fit.seed, r.redraws) for fit, r in stored.table()] == [(n, n, n) for n in range(40)]
+    assert contents(results) == contents(map(perform, plan(CONTROL, replicates=40)))
     assert len({fit.data_hash for fit in fits}) == 40
-    assert (fits[0].result.truth.by_lag == Chain(0).load().truth.by_lag).all()
+    assert (results[0].truth.by_lag == Chain(0).load().truth.by_lag).all()
     assert files(folder) == before
 
 
@@ -83,10 +83,10 @@ def test_an_edited_candidate_is_rerun_and_counted_and_the_controls_are_reused(fo
 
     assert [audit(1), audit(2), audit(1)] == [(Tally(3, cached=3), 1), (Tally(3, cached=3), 2), (Tally(cached=6), 2)]
     stored = read_run(folder)
-    assert (stored.plan, stored.report, len(stored.fits())) == ({"power": 1}, None, 6)
+    assert (stored.plan, stored.report, len(list(stored.table()))) == ({"power": 1}, None, 6)
     with open_run(folder) as run:
         run.record_plan({"margin": 0.01}, seeds="0", candidate=CONTROL)
-    assert read_run(folder).report["n"] == 3 and len(read_run(folder).fits()) == 40
+    assert read_run(folder).report["n"] == 3 and len(list(read_run(folder).table())) == 40
 
 
 def test_failures_and_unidentified_code_are_run_again(tmp_path, caplog):
@@ -106,7 +106,7 @@ def test_a_second_run_is_refused_but_a_reader_is_not(folder):
         run.execute(plan(CONTROL), ONE)
         with pytest.raises(InputError, match="another run is using"), open_run(folder):
             pass
-        assert len(read_run(folder).fits()) == 40
+        assert len(list(read_run(folder).table())) == 40
 
 
 def test_a_commit_cut_short_is_undone_for_a_reader_that_writes_nothing(folder, tmp_path):
@@ -116,7 +116,7 @@ def test_a_commit_cut_short_is_undone_for_a_reader_that_writes_nothing(folder, t
         killed = shutil.copytree(folder, tmp_path / "killed")
     before = files(killed)
     assert "run.sqlite-journal" in before
-    assert {fit.result.status for fit in read_run(killed).fits()} == {"ok"}
+    assert {result.status for _, result in read_run(killed).table()} == {"ok"}
     assert files(killed) == before
     assert execute(plan(CONTROL), killed)[0] == Tally(cached=3)
 
@@ -145,7 +145,7 @@ def test_a_store_that_cannot_be_used_is_refused_and_left_alone(folder, spoil, me
     with pytest.raises(InputError, match=message), open_run(folder):
         pass
     with pytest.raises(InputError, match=message):
-        read_run(folder).fits()
+        read_run(folder).table()
     assert files(folder) == before
 
 

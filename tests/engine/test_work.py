@@ -6,9 +6,9 @@ from engine.kit import lagged_correlation, plan
 
 from controlarm.core.errors import InputError
 from controlarm.core.scores import Scores
+from controlarm.engine.one_fit import perform
 from controlarm.engine.run import Execution, Tally
-from controlarm.engine.work import perform
-from controlarm.stats.metrics import evaluate
+from controlarm.stats.evaluate import evaluate
 
 
 def performed(method, **options):
@@ -28,6 +28,10 @@ def test_a_result_holds_the_metrics_and_what_the_method_said():
     expected = evaluate(lagged_correlation(sample.x, 1), sample.truth)
     assert result.metrics == expected | {"test_error": np.mean(sample.holdout[1:] ** 2)}
     assert (result.status, result.flags, result.notes, result.redraws) == ("ok", ("own",), ("A note.",), 2)
+
+
+def test_a_forecast_is_lined_up_with_the_next_row():
+    assert performed(forecasting(lambda x: np.roll(x, -1, axis=0))).test_error == 0
 
 
 def test_bad_forecasts_give_no_test_error():

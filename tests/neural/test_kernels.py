@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from controlarm.methods.neural.activations import exp2, sigmoid, softplus
-from controlarm.methods.neural.lanes import LANES, aligned, load, store
 from controlarm.methods.neural.product import product
 from controlarm.methods.neural.residual import drop
+from controlarm.methods.neural.simd import LANES, aligned, load, store
 
 
 @numba.njit

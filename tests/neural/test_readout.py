@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 import controlarm as ca
-from controlarm.methods.resolve import resolve
+from controlarm.usercode.resolve import resolve
 
 ROOT = Path(__file__).parents[2]
 

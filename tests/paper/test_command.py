@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from controlarm.api.reproduce import reproduce
 from controlarm.core.errors import InputError
 from controlarm.core.record import FitCounts
 from controlarm.report.markdown import render_markdown
-from controlarm.report.reproduction import Comparison, Reproduction
+from controlarm.report.reproduction import PaperFigure, Reproduction
+from controlarm.studies.paper.run import reproduce
 
 
 def test_a_stage_runs_prints_is_stored_and_resumes(tmp_path):
@@ -48,7 +48,7 @@ def test_bad_input_is_refused_before_a_folder_is_made(tmp_path, arguments, messa
 
 
 def test_a_reason_is_said_once_and_stays_text():
-    row = Comparison("real-data", "climate: ridge", None, "auroc", 0.617, reason="Not in /data/<b>a_b</b>\x1b.")
+    row = PaperFigure("real-data", "climate: ridge", None, "auroc", 0.617, reason="Not in /data/<b>a_b</b>\x1b.")
     figures = (row, replace(row, label="climate: granger"))
     markdown = render_markdown(Reproduction("1", "revised", "quick", 0, figures, (), (), (), (), FitCounts(0, 0, 0, 0)))
     assert "| climate: granger | 0.617 | – | – | not comparable (1) |" in markdown

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 from controlarm.core.errors import InputError
+from controlarm.core.result import Result
 from controlarm.core.seeds import generator
-from controlarm.fits import Result, Results
-from controlarm.paper import findings, judge
-from controlarm.paper.editions import EDITIONS, PRESETS, Fault
-from controlarm.paper.figures import Change
-from controlarm.paper.plan import STAGES, choose_stages, plan
-from controlarm.report.reproduction import Comparison
+from controlarm.report.reproduction import PaperFigure
+from controlarm.stats.table import FitTable
+from controlarm.studies.paper import findings, judge
+from controlarm.studies.paper.editions import EDITIONS, PRESETS, Fault
+from controlarm.studies.paper.figures import Change
+from controlarm.studies.paper.plan import STAGES, choose_stages, plan
 
 PREPRINT = EDITIONS["preprint"]
 
@@ -22,7 +23,7 @@ def results(planned, auroc):
             return Result("failed", 0.0, cause="It broke.")
         return Result("ok", 0.0, metrics={"auroc": value, "auroc_by_lag": value})
 
-    return Results((fit, result(fit)) for fit in planned.fits)
+    return FitTable((fit, result(fit)) for fit in planned.fits)
 
 
 def rows(planned, auroc):
@@ -111,7 +112,7 @@ def test_a_planted_share_of_size_is_recovered(size, outcome):
 )
 def test_a_finding_follows_its_intervals(gain, excess, outcome):
     figures = [
-        Comparison("specificity", key, key, "difference", None, *((np.mean(ends), *ends) if ends else ()))
+        PaperFigure("specificity", key, key, "difference", None, *((np.mean(ends), *ends) if ends else ()))
         for key, ends in (("granger-gain", gain), ("excess", excess))
     ]
     assert [finding.outcome for finding in findings.answer(figures)] == [outcome]

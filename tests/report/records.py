@@ -1,8 +1,8 @@
 """A report with one of everything, in which every place that a user can name has an awkward name."""
 
-from controlarm.core.exhibits import Gain, GainSplit, Heatmaps, Panel, Ranking, Ranks, SweepCurve, SweepPoint
+from controlarm.core.figure_data import Gain, GainSplit, Heatmaps, Panel, Ranking, Ranks, SweepCurve, SweepPoint
 from controlarm.core.findings import CANDIDATE, Claim, Failure, Flag, Lead, MeanScore, Section
-from controlarm.core.record import FitCounts, Plan, PlannedScenario
+from controlarm.core.record import FitCounts, PlanRecord, ScenarioRecord
 from controlarm.report.report import Report
 
 MARKUP = (
@@ -76,12 +76,12 @@ def record(names=NAMES):
 
 def _plan(names):
     scenarios = (
-        PlannedScenario("random", ("first",), "random", {"variables": 10, "rows": 500}, 3, {}),
-        PlannedScenario(names[0], ("second",), None, {}, 2, dict.fromkeys(names, "0123456789abcdef" * 4)),
+        ScenarioRecord("random", ("first",), "random", {"variables": 10, "rows": 500}, 3, {}),
+        ScenarioRecord(names[0], ("second",), None, {}, 2, dict.fromkeys(names, "0123456789abcdef" * 4)),
     )
     controls = {"first": ("lasso", "ridge"), "second": tuple(names)}
     stages, params = tuple(controls), {"width": "16"}
-    return Plan(
+    return PlanRecord(
         " ".join(names[:4]), "code", params, (), "quick", True, stages, 8, 7, False, 0.02, 0.1, scenarios, controls
     )
 

@@ -9,10 +9,10 @@ import pytest
 from controlarm.cli.main import main
 from controlarm.core.record import FitCounts
 from controlarm.engine.run import open_run
-from controlarm.engine.schema import STORE
+from controlarm.engine.store.schema import STORE
 from controlarm.report.html import render_html
 from controlarm.report.markdown import render_markdown
-from controlarm.report.reproduction import Comparison, Reproduction
+from controlarm.report.reproduction import PaperFigure, Reproduction
 
 
 @pytest.fixture
@@ -97,7 +97,7 @@ def test_a_folder_without_a_report(run, tmp_path):
 
 
 def test_a_reproduction(run, tmp_path):
-    figure = Comparison("architecture", "chain, linear", None, "auroc", 1.0, 0.99, 0.98, 1.0, 5, "agrees")
+    figure = PaperFigure("architecture", "chain, linear", None, "auroc", 1.0, 0.99, 0.98, 1.0, 5, "agrees")
     reproduction = Reproduction("1.0", "revised", "quick", 0, (figure,), (), (), (), (), FitCounts(5, 0, 0, 0))
     folder = saved(tmp_path / "run", reproduction)
     assert "| chain, linear | 1.000 | 0.990" in run(folder, "--format", "md")[1]

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from controlarm.api.calibrate import calibrate
 from controlarm.engine.run import Execution
 from controlarm.stats import calibration, verdict
 from controlarm.stats.calibration import MIXTURES, rates, shifted
 from controlarm.stats.paired import estimate
 from controlarm.stats.verdict import Rule
+from controlarm.studies.calibrate import calibrate
 
 RESAMPLES = 1000
 

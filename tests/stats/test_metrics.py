@@ -7,7 +7,6 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import controlarm as ca
 from controlarm.core.truth import Truth
-from controlarm.stats.metrics import forecast_error
 from controlarm.stats.nulls import relabelled_aurocs, shift_columns, smallest_distinguishable
 
 
@@ -69,12 +68,6 @@ def test_an_excluded_pair_is_neither_edge_nor_absent():
 def test_bad_input_names_its_cause(scores, truth, message):
     with pytest.raises(ca.InputError, match=message):
         ca.evaluate(scores, truth)
-
-
-def test_forecast_error_lines_a_prediction_up_with_the_next_row():
-    x = np.arange(20.0).reshape(10, 2)
-    assert forecast_error(x + 2, x, max_lag=3) == 0
-    assert forecast_error(x, x, max_lag=3) == 4
 
 
 def test_relabelled_scores_average_one_half_and_spread_as_theory_says():

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from controlarm.stats.bounded import Bounded
-from controlarm.stats.verdict import Case, Comparison, Rule, decide, systems_needed, weigh
+from controlarm.stats.verdict import Case, Comparison, Rule, decide, replicates_needed, weigh
 
 RULE = Rule()
 
@@ -91,7 +91,7 @@ def test_an_undertrained_network_is_neither_refuted_nor_worth_beating():
 
 @pytest.mark.parametrize(("lead", "verdict"), [(0.025, "survives"), (-0.01, "refuted")])
 def test_a_fresh_run_of_the_advised_size_usually_decides(lead, verdict):
-    needed = round(systems_needed(judge(over(leads(lead, 0.08, n=8))).evidence, 1, RULE))
+    needed = round(replicates_needed(judge(over(leads(lead, 0.08, n=8))).evidence, 1, RULE))
     rng = np.random.default_rng(0)
     fresh = [judge(over(rng.normal(lead, 0.08, needed))).verdict for _ in range(300)]
     assert 0.7 < fresh.count(verdict) / 300 < 0.9

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import controlarm as ca
-from controlarm.systems.arms import ARMS, SEMANTICS, ArmRecipe, draw_arm, raw_arm
-from controlarm.systems.catalogue import draw_system
+from controlarm.scenarios.systems.arms import ARMS, SEMANTICS, ArmRecipe, draw_arm, raw_arm
+from controlarm.scenarios.systems.catalogue import draw_system
 
 BOTH = pytest.mark.parametrize("system", ["intervention-var", "hidden-cause"])
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import controlarm as ca
-from controlarm.systems.catalogue import SYSTEMS
+from controlarm.scenarios.systems.catalogue import SYSTEMS
 
 SHAPES = {
     "chain": (2000, 5),
@@ -102,5 +102,5 @@ def test_bad_input_is_refused(name, parameters, message):
 
 
 def test_listing_systems_and_arms_needs_no_numba():
-    code = "import sys, controlarm.systems.catalogue, controlarm.systems.arms; sys.exit('numba' in sys.modules)"
+    code = "import sys, controlarm.protocols.catalogue; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

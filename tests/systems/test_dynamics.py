@@ -5,8 +5,8 @@ import pytest
 from scipy.integrate import solve_ivp
 
 import controlarm as ca
-from controlarm.systems.autoregression import spectral_radius
-from controlarm.systems.catalogue import draw_system
+from controlarm.scenarios.systems.autoregression import spectral_radius
+from controlarm.scenarios.systems.catalogue import draw_system
 
 LONG = 60_000
 

@@ -1,1 +1,1 @@
-"""The command line: a file a command, each a thin call into `controlarm.api`."""
+"""The command line: a file a command, each a thin call into `controlarm.studies`."""

@@ -3,18 +3,16 @@
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from controlarm.cli import options
 from controlarm.cli.options import flag
 from controlarm.cli.reading import reads_files
-from controlarm.datasets.options import ReadOptions
-
-if TYPE_CHECKING:
-    from controlarm.api.planning import Planned
-    from controlarm.engine.run import Execution
+from controlarm.cli.rehearsal import debug_fit, show_costs
+from controlarm.core.text import printable
+from controlarm.files.options import ReadOptions
 
 
 @reads_files
@@ -22,22 +20,28 @@ def command(
     method: options.Method,
     preset: options.Preset = None,
     stage: options.Stages = None,
+    scenario: options.Scenarios = None,
+    replicates: options.Replicates = None,
+    param: options.Params = None,
+    name: Annotated[str | None, flag("--name", "TEXT", "What the report calls the method.")] = None,
+    protocol: options.Protocol = None,
     out: Annotated[Path | None, flag("--out", "DIR", "The run folder; runs/METHOD-PRESET by default.")] = None,
     seed: options.Seed = None,
     jobs: options.Jobs = None,
     timeout: options.Timeout = None,
-    scheduler: Annotated[str | None, flag("--scheduler", "ADDRESS", "Run on this Dask scheduler's workers.")] = None,
-    device: Annotated[str | None, flag("--device", "NAME", "Where networks train: cpu, cuda or cuda:N.")] = None,
+    scheduler: options.Scheduler = None,
+    device: options.Device = None,
     control: Annotated[list[str] | None, flag("--control", "METHOD", "A further method to beat. Repeatable.")] = None,
+    ablation: Annotated[
+        list[str] | None, flag("--ablation", "METHOD", "A simpler version to beat in `architecture`. Repeatable.")
+    ] = None,
     require: Annotated[
         list[str] | None, flag("--require", "STAGE", "Exit with 1 unless a claim of this stage survives. Repeatable.")
     ] = None,
     config: options.Config = None,
-    dry_run: Annotated[
-        bool, flag("--dry-run", None, "Show the fits and their likely time, and store nothing.")
-    ] = False,
+    dry_run: options.DryRun = False,
     confirm: Annotated[bool, flag("--confirm", None, "Draw fresh seeds from the hash of the method's code.")] = False,
-    debug: Annotated[str | None, flag("--debug", "FIT", "Run only this fit, in the foreground.")] = None,
+    debug: options.Debug = None,
     data: options.Data = None,
     card: options.Card = None,
     *,
@@ -46,56 +50,53 @@ def command(
     """Run a method beside its controls, and say which claims survive."""
     from rich.console import Console
 
-    from controlarm.api.audit import check_required, run_audit, run_in_foreground
-    from controlarm.api.planning import plan_audit
-    from controlarm.api.request import Request, as_tuple
     from controlarm.engine.run import Execution
     from controlarm.report.terminal import print_report
+    from controlarm.studies.arguments import as_tuple, chosen, parse_params
+    from controlarm.studies.audit.planning import plan_audit
+    from controlarm.studies.audit.request import Request
+    from controlarm.studies.audit.run import check_required, run_audit
+    from controlarm.studies.config import Config
 
     execution = Execution(jobs=jobs, timeout=timeout, scheduler=scheduler, progress=True)
     request = Request(
-        method, preset, as_tuple(stage), seed, as_tuple(control), as_tuple(data), card, read, config, confirm, device
+        method,
+        preset=preset,
+        stages=as_tuple(stage),
+        seed=seed,
+        controls=as_tuple(control),
+        data=as_tuple(data),
+        card=card,
+        read=read,
+        config=config,
+        confirm=confirm,
+        device=device,
+        scenarios=chosen("scenarios", scenario or None),
+        replicates=replicates,
+        ablations=as_tuple(ablation),
+        params=parse_params(param or ()),
+        name=name,
+        protocol=protocol,
     )
-    planned = plan_audit(request)
+
+    def folder_for(preset: str) -> Path:
+        return out or Path("runs", re.sub(r"[^\w]+", "-", f"{Path(method).name}-{preset}"))
+
+    planned = plan_audit(request, folder_for(request.over(Config.load(config)).preset))
     check_required(planned, require or ())
     if debug:
-        metrics = run_in_foreground(planned, debug).metrics
-        print("The fit finished: " + ", ".join(f"{name} {value:.3f}" for name, value in metrics.items()))
+        debug_fit(planned.check + planned.fits, debug)
         return
     if dry_run:
-        _show_costs(planned, execution)
+        show_costs(planned.check, planned.fits, execution)
         return
-    folder = out or Path("runs", re.sub(r"[^\w]+", "-", f"{Path(method).name}-{planned.plan.preset}"))
-    report = run_audit(request, planned, execution, folder)
+    folder = folder_for(planned.record.preset)
+    report = run_audit(planned, execution, folder)
     print_report(report, Console())
-    print(f"The report is in {folder / 'report.html'}", file=sys.stderr)
+    print(printable(f"The report is in {folder / 'report.html'}"), file=sys.stderr)
     survived = {claim.stage for claim in report.claims if claim.verdict == "survives"}
-    unmet = [name for name in require or () if name not in survived]
-    for name in unmet:
-        print(f"required, but no claim survives: {name}", file=sys.stderr)
+    unmet = [each for each in require or () if each not in survived]
+    for each in unmet:
+        print(f"required, but no claim survives: {each}", file=sys.stderr)
     if unmet or report.fits.failed or report.fits.timeout:
         raise typer.Exit(1)
-
-
-def _show_costs(planned: "Planned", execution: "Execution") -> None:
-    from controlarm.api.estimate import estimate_costs
-
-    costs = estimate_costs(planned, execution)
-    print(f"{'stage':14}{'fits':>9}{'not shared':>12}  time on one core")
-    for cost in costs:
-        print(f"{cost.stage:14}{cost.fits:9,}{cost.new:12,}  {_duration([cost.seconds])}")
-    print(f"{'total':14}{'':9}{sum(cost.new for cost in costs):12,}  {_duration([cost.seconds for cost in costs])}")
-    print(
-        "These are the methods' own times, from a few trial fits. Divide them by the number of workers, and add a few "
-        "seconds for start-up and about a millisecond a fit."
-    )
-
-
-def _duration(parts: list[float | None]) -> str:
-    if None in parts:
-        return "unknown: a trial fit failed"
-    seconds = sum(part or 0.0 for part in parts)
-    unit, size = next(
-        (unit, size) for unit, size in (("h", 3600), ("min", 60), ("s", 1)) if seconds >= 2 * size or size == 1
-    )
-    return f"{seconds / size:.1f} {unit}"

@@ -10,17 +10,18 @@ from controlarm.cli.options import flag
 def command(
     preset: Annotated[list[str] | None, flag("--preset", "NAME", "Only this preset. Repeatable.")] = None,
     resamples: Annotated[int, flag("--resamples", "N", "Simulated audits for each rate; 10,000 by default.")] = 10_000,
-    pool: Annotated[int, flag("--pool", "N", "Systems fitted for each scenario; 200 by default.")] = 200,
+    pool: Annotated[int, flag("--pool", "N", "Replicates fitted for each scenario; 200 by default.")] = 200,
     seed: options.Seed = None,
     jobs: options.Jobs = None,
+    protocol: options.Protocol = None,
     out: Annotated[Path | None, flag("--out", "DIR", "Keep the pool's fits in this folder.")] = None,
 ) -> None:
     """Measure how often the verdicts are wrong, on leads that are known."""
-    from controlarm.api.calibrate import calibrate
     from controlarm.engine.run import Execution
     from controlarm.stats.calibration import POWER_LEADS
+    from controlarm.studies.calibrate import calibrate
 
-    found = calibrate(preset or (), resamples, pool, seed or 0, Execution(jobs=jobs, progress=True), out)
+    found = calibrate(preset or (), resamples, pool, seed or 0, Execution(jobs=jobs, progress=True), out, protocol)
     heads = ["preset", "leads", "family", "false survives", "false refuted", "coverage", "coverage as shown"]
     heads += [f"power at {lead:g}" for lead in POWER_LEADS]
     table = [heads]

@@ -12,8 +12,8 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A finished audit's 
 
 def command(first: Folder, second: Folder) -> None:
     """Show paired differences between two candidates that were audited on the same plan."""
-    from controlarm.api.compare import compare
-    from controlarm.stages.sentences import signed
+    from controlarm.judging.sentences import signed
+    from controlarm.studies.compare import compare
 
     compared = compare(first, second)
     ours, theirs = compared.first, compared.second

@@ -12,7 +12,7 @@ app = typer.Typer(help="List and download the real data sets.", no_args_is_help=
 @app.command("list")
 def list_() -> None:
     """Show the data sets, their licences, and which are here."""
-    from controlarm.api.data import list_data
+    from controlarm.studies.data import list_data
 
     for held in list_data():
         card = held.card
@@ -33,7 +33,7 @@ def fetch(
     ] = None,
 ) -> None:
     """Download a data set from its publisher, and print each file's SHA-256."""
-    from controlarm.api.data import fetch_data
+    from controlarm.studies.data import fetch_data
 
     for path, digest in fetch_data(name, mirror).items():
         print(f"{digest}  {path}")

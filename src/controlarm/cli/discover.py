@@ -8,7 +8,7 @@ import typer
 from controlarm.cli.options import flag
 from controlarm.cli.reading import Files, reads_files
 from controlarm.core.text import printable
-from controlarm.datasets.options import ReadOptions
+from controlarm.files.options import ReadOptions
 
 
 @reads_files
@@ -32,9 +32,9 @@ def command(
     """Find the edges in your own data, with any method."""
     from rich.console import Console
 
-    from controlarm.api.discover_edges import Selection
-    from controlarm.api.discover_files import MethodFailed, Search, discover_files
     from controlarm.report.edges import print_edges
+    from controlarm.studies.discover.command import MethodFailed, Search, discover_files
+    from controlarm.studies.discover.edges import Selection
 
     search = Search(
         files, method, param or (), max_lag, seed, read, Selection(fdr, top), stability, out, graph, method_sha

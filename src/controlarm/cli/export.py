@@ -8,7 +8,7 @@ import typer
 
 from controlarm.cli import options
 from controlarm.cli.reading import reads_files
-from controlarm.datasets.options import ReadOptions
+from controlarm.files.options import ReadOptions
 
 
 @reads_files
@@ -16,6 +16,9 @@ def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder for the data sets.", show_default=False)],
     preset: options.Preset = None,
     stage: options.Stages = None,
+    scenario: options.Scenarios = None,
+    replicates: options.Replicates = None,
+    protocol: options.Protocol = None,
     seed: options.Seed = None,
     config: options.Config = None,
     informed: Annotated[
@@ -28,10 +31,16 @@ def command(
     read: ReadOptions,
 ) -> None:
     """Write a plan's data sets as CSV files, to audit a method in another language."""
-    from controlarm.api.export import export
-    from controlarm.api.request import Request, as_tuple
+    from dataclasses import replace
+
+    from controlarm.studies.arguments import as_tuple, chosen
+    from controlarm.studies.audit.export import export
+    from controlarm.studies.audit.request import Request
 
     request = Request(str(folder), preset, as_tuple(stage), seed, (), as_tuple(data), card, read, config)
+    request = replace(
+        request, scenarios=chosen("scenarios", scenario or None), replicates=replicates, protocol=protocol
+    )
     written = export(request, folder, informed)
     again = Request(str(folder), data=request.data, card=card, read=read).command()
     print(f"Wrote {written:,} data sets, listed in {shlex.quote(str(folder / 'manifest.csv'))}.")

@@ -2,8 +2,8 @@
 
 
 def command() -> None:
-    """Show the built-in methods, systems, stages and presets."""
-    from controlarm.api.listing import catalogue
+    """Show the built-in methods, systems, violations, metrics, stages, presets and protocols."""
+    from controlarm.studies.listing import catalogue
 
     for heading, entries in catalogue().items():
         width = max(map(len, entries))

@@ -22,5 +22,15 @@ Seed = Annotated[int | None, flag("--seed", "N", "The seed from which all others
 Jobs = Annotated[int | None, flag("--jobs", "N", "Worker processes; one for each core by default.")]
 Timeout = Annotated[float | None, flag("--timeout", "SECONDS", "End any one fit after this long.")]
 Config = Annotated[Path | None, flag("--config", "FILE", "A TOML file of sizes, seeds, controls and parameters.")]
+Scenarios = Annotated[
+    list[str] | None, flag("--scenario", "S", "Run only this scenario: a name, or sim.py:draw. Repeatable.")
+]
+Replicates = Annotated[int | None, flag("--replicates", "N", "How many replicates of each scenario.")]
+Params = Annotated[list[str] | None, flag("--param", "NAME=VALUE", "A parameter of the method. Repeatable.")]
+Protocol = Annotated[str | None, flag("--protocol", "N", "The protocol: 1, or 2 (the default).")]
+Scheduler = Annotated[str | None, flag("--scheduler", "ADDRESS", "Run on this Dask scheduler's workers.")]
+Device = Annotated[str | None, flag("--device", "NAME", "Where networks train: cpu, cuda or cuda:N.")]
+DryRun = Annotated[bool, flag("--dry-run", None, "Show the fits and their likely time, and store nothing.")]
+Debug = Annotated[str | None, flag("--debug", "FIT", "Run only this fit, in the foreground.")]
 Data = Annotated[list[Path] | None, flag("--data", "FILE", "A file of your own data set. Repeatable.")]
 Card = Annotated[Path | None, flag("--card", "FILE", "The card for --data.")]

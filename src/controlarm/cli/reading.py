@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from controlarm.cli.options import flag
-from controlarm.datasets.options import ReadOptions
+from controlarm.files.options import ReadOptions
 
 Files = Annotated[
     list[Path], typer.Argument(metavar="FILE...", help="CSV, Excel, Parquet, NumPy, PSL or CauseMe files.")

@@ -17,7 +17,7 @@ def command(
     out: Annotated[Path | None, flag("--out", "FILE", "Write to this file instead of standard output.")] = None,
 ) -> None:
     """Show a finished run's summary again, or write its report in a format. Nothing is fitted."""
-    from controlarm.api.report import choose_format, export_report
+    from controlarm.studies.saved import choose_format, export_report
 
     form = choose_format(form, out)
     if form is None:
@@ -31,9 +31,9 @@ def command(
 def _show_summary(folder: Path) -> None:
     from rich.console import Console
 
-    from controlarm.api.report import load_report
     from controlarm.report.reproduction import Reproduction, print_reproduction
     from controlarm.report.terminal import print_report
+    from controlarm.studies.saved import load_report
 
     report = load_report(folder)
     if isinstance(report, Reproduction):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from controlarm.core.exhibits import Exhibit
+from controlarm.core.figure_data import Exhibit
 
 Verdict = Literal["survives", "refuted", "inconclusive", "not tested"]
 Standing = Literal["ahead", "level", "behind", "unclear"]

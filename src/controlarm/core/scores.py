@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from controlarm.core.arrays import Floats, Indices
+from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import InputError
 from controlarm.core.series import default_names
 from controlarm.core.text import listing
@@ -30,7 +30,8 @@ class Scores:
 
     `pvalues` has the shape of `values`. `notes` are sentences for the reader, and `flags` are codes such as
     `grid-edge`. `forecaster` maps `(time, variable)` data to an array of that shape, whose row `t` predicts row
-    `t + 1` from rows up to `t`. `lag0` holds a method's same-time scores, which no metric counts.
+    `t + 1` from rows up to `t`. `lag0` holds `(cause, effect)` scores of same-time edges. `selected` is true for
+    the edges that the method itself would report.
     """
 
     values: Floats
@@ -41,6 +42,7 @@ class Scores:
     flags: tuple[str, ...] = ()
     forecaster: Forecaster | None = field(default=None, repr=False)
     lag0: Floats | None = None
+    selected: Mask | None = None
 
     def __post_init__(self) -> None:
         values = _numbers(self.values, "scores")
@@ -56,8 +58,19 @@ class Scores:
             cleaned["pvalues"] = pvalues = _numbers(self.pvalues, "p-values")
             if pvalues.shape != values.shape:
                 raise ShapeError(f"p-values have shape {pvalues.shape}; expected that of the scores, {values.shape}.")
+        if isinstance(self.lag0, list) or hasattr(self.lag0, "detach"):
+            cleaned["lag0"] = _numbers(self.lag0, "the same-time scores")
+        if self.selected is not None:
+            cleaned["selected"] = _selection(self.selected, values.shape)
         for name, value in cleaned.items():
             object.__setattr__(self, name, value)
+
+    @classmethod
+    def as_checked(cls, **parts: Any) -> Scores:
+        """Scores from parts that have been through the checks before. It is internal, for reading a store quickly."""
+        scores = object.__new__(cls)
+        vars(scores).update(parts)
+        return scores
 
     @property
     def merged(self) -> Floats:
@@ -92,7 +105,7 @@ def merge_lags(values: Floats) -> Floats:
 def among_constants(scores: Scores, varying: Indices, names: tuple[str, ...]) -> Scores:
     """Scores of the `varying` columns, among all the columns `names`. The others score 0, and a note names them."""
 
-    def widened(cells: Floats, fill: float) -> Floats:
+    def widened(cells: Floats | Mask, fill: float) -> Floats:
         whole = np.full((len(names), len(names), *np.shape(cells)[2:]), fill)
         whole[np.ix_(varying, varying)] = cells
         return whole
@@ -102,6 +115,7 @@ def among_constants(scores: Scores, varying: Indices, names: tuple[str, ...]) ->
         values=widened(scores.values, 0.0),
         pvalues=None if scores.pvalues is None else widened(scores.pvalues, 1.0),
         lag0=None if scores.lag0 is None else widened(scores.lag0, 0.0),
+        selected=None if scores.selected is None else widened(scores.selected, 0.0) > 0,
         names=names,
         notes=constant_note(names, varying) + scores.notes,
     )
@@ -147,6 +161,15 @@ def _numbers(values: Any, what: str) -> Floats:
     except (TypeError, ValueError) as error:
         raise ShapeError(f"{what} are not an array of numbers: {error}") from None
     raise InputError(f"{what} are complex numbers. Return their absolute values.")
+
+
+def _selection(selected: Any, shape: tuple[int, ...]) -> Mask:
+    marks = _numbers(selected, "the selected edges")
+    if marks.shape not in (shape, shape[:2]):
+        raise ShapeError(f"selected has shape {marks.shape}; expected that of the scores, {shape}.")
+    if not ((marks == 0) | (marks == 1)).all():
+        raise InputError("selected must hold only True and False: True for each edge that the method reports.")
+    return marks != 0
 
 
 def _refuse_bad_cells(values: Floats) -> None:

@@ -1,7 +1,7 @@
 """A multivariate time series in episodes."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Self
 
@@ -12,6 +12,7 @@ from controlarm.core.arrays import Floats, Indices, Mask
 NEAR_MULTIPLE = 1e-4  # 1 − r² under which one column is another, to within 1% of its spread.
 
 
+@lru_cache(16)
 def default_names(variables: int) -> tuple[str, ...]:
     return tuple(f"x{index}" for index in range(variables))
 
@@ -21,12 +22,14 @@ class Series:
     """Finite values `(time, variable)`. No lag window may cross a change of the `(time,)` label `episode`.
 
     `intervened[t, k]` says that an intervention set variable `k` at row `t`: that cell is a cause, but no outcome.
+    `missing[t, k]` says that the cell was not measured, and that `x` holds a filled-in value there.
     """
 
     x: Floats
     names: tuple[str, ...]
     episode: Indices | None = None
     intervened: Mask | None = None
+    missing: Mask | None = None
 
     @classmethod
     def of(cls, x: Floats, episode: Indices | None = None, intervened: Mask | None = None) -> Self:
@@ -63,6 +66,7 @@ class Series:
             x=self.x[rows],
             episode=None if self.episode is None else self.episode[rows],
             intervened=None if self.intervened is None else self.intervened[rows],
+            missing=None if self.missing is None else self.missing[rows],
         )
 
     def select(self, columns: Indices) -> Self:
@@ -72,6 +76,7 @@ class Series:
             x=np.ascontiguousarray(self.x[:, columns]),
             names=tuple(self.names[column] for column in columns),
             intervened=None if self.intervened is None else np.ascontiguousarray(self.intervened[:, columns]),
+            missing=None if self.missing is None else np.ascontiguousarray(self.missing[:, columns]),
         )
 
     def longest_stretch(self) -> Self:

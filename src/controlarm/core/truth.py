@@ -15,12 +15,14 @@ class Truth:
     """A graph. It converts to and indexes like its `(cause, effect)` array of edges.
 
     `by_lag` is `(cause, effect, lag - 1)` where the lags are known. `excluded` marks pairs that count neither as
-    edges nor as absent. Self-edges may be present; no metric counts them.
+    edges nor as absent. Self-edges may be present; no metric counts them. `same_time` marks the edges that act
+    within one step, which are not among `edges`.
     """
 
     edges: Mask
     by_lag: Mask | None = None
     excluded: Mask | None = None
+    same_time: Mask | None = None
 
     @classmethod
     def from_lags(cls, by_lag: Mask) -> Self:
@@ -31,10 +33,15 @@ class Truth:
         return self.edges.shape
 
     @property
-    def scored(self) -> Mask:
-        """The pairs that metrics count."""
+    def known(self) -> Mask:
+        """The pairs of different variables that are not excluded."""
         pairs = ~np.eye(len(self.edges), dtype=bool)
         return pairs if self.excluded is None else pairs & ~self.excluded
+
+    @property
+    def scored(self) -> Mask:
+        """The pairs on which lagged scores are judged. A pair with a same-time edge is left out, both ways."""
+        return self.known if self.same_time is None else self.known & ~self.same_time & ~self.same_time.T
 
     def select(self, columns: Indices) -> Self:
         """The graph among these variables, in this order."""
@@ -44,6 +51,7 @@ class Truth:
             edges=self.edges[block],
             by_lag=None if self.by_lag is None else self.by_lag[block],
             excluded=None if self.excluded is None else self.excluded[block],
+            same_time=None if self.same_time is None else self.same_time[block],
         )
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:

@@ -10,14 +10,15 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+from controlarm.engine.early_stop import TRIES, EarlyStop
+from controlarm.engine.ensembles import UNPLACED, Ensembles
 from controlarm.engine.execution import Tally
-from controlarm.engine.first_fits import TRIES, FirstFits
 from controlarm.engine.keys import Keys
-from controlarm.engine.parcels import Packer
 from controlarm.engine.progress import Progress
-from controlarm.engine.store import Store
+from controlarm.engine.store.writer import Store
 from controlarm.engine.tasks import Backend, Outcome, Task
 from controlarm.fits import Fit
+from controlarm.usercode.payload import Packer
 
 _TICK = 0.2  # seconds between commits: the most that a kill can lose
 _LARGEST_TASK = 64
@@ -31,7 +32,7 @@ class RunState:
     store: Store
     keys: Keys
     packer: Packer
-    first_fits: FirstFits
+    early_stop: EarlyStop
 
 
 class Dispatcher:
@@ -40,7 +41,7 @@ class Dispatcher:
     def __init__(
         self, run: RunState, backend: Callable[[], Backend], timeout: float | None, progress: Progress
     ) -> None:
-        self._store, self._keys, self._packer, self._first_fits = run.store, run.keys, run.packer, run.first_fits
+        self._store, self._keys, self._packer, self._early_stop = run.store, run.keys, run.packer, run.early_stop
         self._backend, self._timeout, self._progress = backend, timeout, progress
         self._tasks: dict[Future[Outcome], dict[str, Fit]] = {}
         self._running: set[str] = set()
@@ -49,13 +50,16 @@ class Dispatcher:
         self._ticked = time.monotonic()
 
     def execute(self, fits: Iterable[Fit]) -> Tally:
+        ensembles = Ensembles(self._store, self._keys)
+        fits = list(ensembles.in_place_of(fits)) if isinstance(fits, Collection) else ensembles.in_place_of(fits)
         if self._progress.visible and isinstance(fits, Collection):
             keys = set(map(self._keys.fit, fits))
             self._progress.expect(sum(not (self._store.counted(key) or self._store.succeeded(key)) for key in keys))
         self._run(fits, hold=True)
-        self._run(self._first_fits.release(), hold=False)
+        self._run(self._early_stop.release(), hold=False)
+        ensembles.combine()
         counts: dict[str, Any] = dict(self._counts)
-        return Tally(**counts, stopped=self._first_fits.stopped)
+        return Tally(**counts, stopped=self._early_stop.stopped)
 
     def keep_finished(self) -> None:
         """Store what has ended but was not yet collected."""
@@ -65,7 +69,7 @@ class Dispatcher:
 
     def _run(self, fits: Iterable[Fit], *, hold: bool) -> None:
         for task in self._grouped(self._missing(fits, hold)):
-            if self._first_fits.stopped:
+            if self._early_stop.stopped:
                 return
             self._submit(task)
             self._collect(self._far_enough_ahead)
@@ -73,22 +77,23 @@ class Dispatcher:
 
     def _far_enough_ahead(self) -> bool:
         width = self._backend().width()
-        return len(self._tasks) > _QUEUED * width or self._first_fits.running() >= max(width, TRIES)
+        return len(self._tasks) > _QUEUED * width or self._early_stop.running() >= max(width, TRIES)
 
     def _missing(self, fits: Iterable[Fit], hold: bool) -> Iterator[tuple[str, Fit]]:
         for fit in fits:
-            if self._first_fits.stopped:
+            if self._early_stop.stopped:
                 return
             self._tick()
             key, version = self._keys.fit(fit), self._keys.version(fit.method)
-            self._store.place(fit, key)
+            if fit.stage != UNPLACED:
+                self._store.place(fit, key)
             if key in self._running or self._store.counted(key):
                 self._progress.skip()
             elif self._store.succeeded(key):
                 self._count(key, "cached")
-                self._first_fits.succeeded(version)
+                self._early_stop.succeeded(version)
                 self._progress.skip()
-            elif not (hold and self._first_fits.holds(fit)):
+            elif not (hold and self._early_stop.holds(fit)):
                 self._running.add(key)
                 yield key, fit
 
@@ -118,15 +123,15 @@ class Dispatcher:
             isolated=_isolated(first),
             timeout=self._timeout if _isolated(first) else None,
         )
-        parcels = {version: self._packer.method(version, fit.method) for version, fit in versions}
+        payloads = {version: self._packer.method(version, fit.method) for version, fit in versions}
         if task.isolated:
-            self._first_fits.started(*versions[0])
-        future = self._backend().submit(task, parcels)
+            self._early_stop.started(*versions[0])
+        future = self._backend().submit(task, payloads)
         self._tasks[future] = fits
         future.add_done_callback(self._ended.put)
 
     def _collect(self, must_wait: Callable[[], bool]) -> None:
-        while not self._first_fits.stopped and (must_wait() or not self._ended.empty()):
+        while not self._early_stop.stopped and (must_wait() or not self._ended.empty()):
             with suppress(queue.Empty):
                 self._finish(self._ended.get(timeout=_TICK / 2))
             self._tick()
@@ -140,7 +145,7 @@ class Dispatcher:
             self._count(key, result.status)
             self._progress.advance(result.status)
             if _isolated(fit):
-                self._first_fits.ended(self._keys.version(fit.method), fit, result)
+                self._early_stop.ended(self._keys.version(fit.method), fit, result)
 
     def _count(self, key: str, how: str) -> None:
         self._store.count(key)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from controlarm.core.errors import InputError, real_number, whole_number
+from controlarm.core.findings import Flag
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -40,6 +41,7 @@ class Tally:
     timeout: int = 0
     cached: int = 0
     stopped: str = ""
+    flags: tuple[Flag, ...] = ()  # what the engine found out that a reader of the report should know
 
     def __add__(self, other: Tally) -> Tally:
         return Tally(
@@ -48,4 +50,5 @@ class Tally:
             self.timeout + other.timeout,
             self.cached + other.cached,
             self.stopped or other.stopped,
+            tuple(dict.fromkeys(self.flags + other.flags)),
         )

@@ -9,8 +9,8 @@ from typing import Any
 from controlarm.core.seeds import digest
 from controlarm.core.version import __version__
 from controlarm.fits import Fit
-from controlarm.methods.fingerprint import describe
 from controlarm.methods.method import Method
+from controlarm.usercode.fingerprint import describe
 
 
 @cache
@@ -38,7 +38,7 @@ class Keys:
     def _version(self, method: Method) -> str:
         """The method's code and parameters."""
         params = {name: describe(value) or self._identity(value) for name, value in method.params.items()}
-        return digest(method.code or self._identity(method.function), params)
+        return digest(method.code or self._identity(method.function), params, *map(self.version, method.members))
 
     def _identity(self, value: Any) -> str:
         self._unidentified[id(value)] = value  # Kept alive, so that no other object takes its id.

@@ -6,7 +6,7 @@ from datetime import timedelta
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
-from controlarm.fits import Status
+from controlarm.core.result import Status
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -9,19 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from controlarm.core.errors import require_extra
-from controlarm.engine import schema
 from controlarm.engine.dispatch import Dispatcher, RunState
+from controlarm.engine.early_stop import EarlyStop
 from controlarm.engine.execution import Execution, Tally
-from controlarm.engine.first_fits import FirstFits
-from controlarm.engine.folder import locked, strict_json, write_whole
 from controlarm.engine.keys import Keys, build
-from controlarm.engine.parcels import Packer
 from controlarm.engine.progress import Progress
-from controlarm.engine.store import Store
+from controlarm.engine.store import schema
+from controlarm.engine.store.folder import locked, strict_json, write_whole
+from controlarm.engine.store.writer import Store
 from controlarm.engine.tasks import Backend
-from controlarm.fits import Fit, Results
+from controlarm.fits import Fit
 from controlarm.methods.method import Method
-from controlarm.methods.packages import installed_versions
+from controlarm.stats.table import FitTable
+from controlarm.usercode.packages import installed_versions
+from controlarm.usercode.payload import Packer
 
 __all__ = ["Execution", "Interrupted", "Run", "Tally", "open_run"]
 
@@ -60,7 +61,7 @@ class Run:
     def __init__(self, folder: Path | None, store: Store) -> None:
         self.folder = folder
         self._store, self._keys = store, Keys()
-        self._state = RunState(store, self._keys, Packer(), FirstFits())
+        self._state = RunState(store, self._keys, Packer(), EarlyStop())
         self._backend: tuple[object, Backend] | None = None
 
     def record_plan(self, plan: Mapping[str, Any], *, seeds: str, candidate: Method | None = None) -> None:
@@ -95,10 +96,10 @@ class Run:
             self.close()
         return tally
 
-    def results(self, fits: Iterable[Fit]) -> Results:
+    def results(self, fits: Iterable[Fit]) -> FitTable[Fit]:
         with schema.explained(self._store.path), self._store.reading():
             result = cache(self._store.result)
-            return Results((fit, result(self._keys.fit(fit))) for fit in fits)
+            return FitTable((fit, result(self._keys.fit(fit))) for fit in fits).measured()
 
     def save_report(self, report: Mapping[str, Any]) -> None:
         text = strict_json(report)
@@ -128,10 +129,10 @@ class Run:
 def _start_backend(execution: Execution) -> Backend:
     if execution.scheduler is not None:
         require_extra("distributed", "dask", "a scheduler")
-        from controlarm.engine.cluster import ClusterBackend
+        from controlarm.engine.dask.client import ClusterBackend
 
         return ClusterBackend(execution.scheduler)
-    from controlarm.engine.pool import LocalBackend
+    from controlarm.engine.local.pool import LocalBackend
 
     return LocalBackend(execution.jobs)
 

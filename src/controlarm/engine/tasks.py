@@ -5,18 +5,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol
 
+from controlarm.core.result import Result
 from controlarm.core.truth import Truth
-from controlarm.fits import Result
-from controlarm.methods.sources import ModuleText
-
-
-@dataclass(frozen=True)
-class Parcel:
-    """A pickled method, with the user's modules that it needs. Parcels of one `home` may share a process."""
-
-    pickled: bytes
-    modules: Mapping[str, ModuleText]
-    home: str
+from controlarm.usercode.payload import Payload
 
 
 @dataclass(frozen=True)
@@ -37,6 +28,7 @@ class SampleRecord:
     hash: str
     truth: Truth
     redraws: int
+    names: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -54,7 +46,7 @@ class Backend(Protocol):
     def width(self) -> int:
         """How many tasks can run at once."""
 
-    def submit(self, task: Task, parcels: Mapping[str, Parcel]) -> Future[Outcome]: ...
+    def submit(self, task: Task, payloads: Mapping[str, Payload]) -> Future[Outcome]: ...
 
     def notice(self) -> str | None:
         """Asked often while tasks run: something new that the user should know."""

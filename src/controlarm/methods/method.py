@@ -16,16 +16,18 @@ from controlarm.core.scores import Scores, among_constants, as_scores
 from controlarm.core.series import Series
 
 if TYPE_CHECKING:
-    from controlarm.methods.classical.lagged import Lagged
+    from controlarm.methods.linear.lagged import Lagged
 
-SUPPLIED = ("seed", "episode", "intervened")
+LABELS = ("episode", "intervened", "missing")
+SUPPLIED = ("seed", *LABELS)
 _COLUMN = re.compile(r'"?column (\d+)"?')
 
 # shared:  built in; called as function(lagged, **params), on cross-products that the controls share.
 # light:   built in and quick; a plain function, run in the same task as the shared ones.
 # heavy:   built in and slow, such as a network; a plain function, a task a fit.
 # user:    anyone else's code; a plain function, a task a fit.
-Kind = Literal["shared", "light", "heavy", "user"]
+# ensemble: built in; called as function(scores of its members), which a run takes from their stored fits.
+Kind = Literal["shared", "light", "heavy", "user", "ensemble"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,7 @@ class Method:
     kind: Kind
     code: str | None
     params: Mapping[str, Any] = field(default_factory=dict)
+    members: tuple[Method, ...] = ()
 
     @cached_property
     def _signature(self) -> Mapping[str, inspect.Parameter]:
@@ -44,6 +47,8 @@ class Method:
 
     def takes(self, name: str) -> bool:
         """Whether the method uses `seed`, `episode`, `intervened` or a parameter of this name."""
+        if self.members:
+            return name in SUPPLIED and any(member.takes(name) for member in self.members)
         return name in self._signature or (self.kind == "shared" and name in ("episode", "intervened"))
 
     def with_params(self, **params: Any) -> Method:
@@ -66,8 +71,10 @@ class Method:
 
     def run(self, series: Series, max_lag: int, seed: int, lagged: Lagged | None = None) -> Scores:
         """Fit once. Shared methods reuse `lagged`, which must be of this series and `max_lag`."""
-        if self.kind == "shared":
-            from controlarm.methods.classical.lagged import Lagged
+        if self.members:
+            returned = self.function([member.run(series, max_lag, seed) for member in self.members])
+        elif self.kind == "shared":
+            from controlarm.methods.linear.lagged import Lagged
 
             returned = self.function(lagged or Lagged(series, max_lag), **self.params)
         elif 1 < len(varying := series.varying) < series.variables:
@@ -91,13 +98,15 @@ class Method:
         if self.takes("intervened"):
             unmarked = series.intervened is None
             supplied["intervened"] = np.zeros(series.x.shape, bool) if unmarked else np.array(series.intervened)
+        if self.takes("missing") and "missing" not in self.params:
+            supplied["missing"] = np.zeros(series.x.shape, bool) if series.missing is None else series.missing.copy()
         return supplied
 
     def _accepts(self, name: str) -> bool:
         return name in self._signature or any(p.kind is p.VAR_KEYWORD for p in self._signature.values())
 
     def _check_params(self, params: Mapping[str, Any]) -> None:
-        given = list(self._signature)[: 1 if self.kind == "shared" else 2] + list(SUPPLIED)
+        given = [*list(self._signature)[: 1 if self.kind == "shared" else 2], "seed", "episode", "intervened"]
         for name in params:
             if name in given or not self._accepts(name):
                 raise unknown(f"parameter of {self.name}", name, [p for p in self._signature if p not in given])

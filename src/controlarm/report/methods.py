@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from controlarm.core.record import Plan, PlannedScenario, Record
+from controlarm.core.record import PlanRecord, Record, ScenarioRecord
 from controlarm.core.text import count, listing
 from controlarm.report.blocks import Block, Paragraph, Row, Table
 from controlarm.report.wording import interval_name
@@ -28,7 +28,7 @@ def _audited(record: Record) -> str:
     )
 
 
-def _data(plan: Plan) -> Iterator[str]:
+def _data(plan: PlanRecord) -> Iterator[str]:
     if systems := [scenario.system for scenario in plan.scenarios if scenario.system]:
         yield (
             f"The plan had {count(len(systems), 'simulated scenario')} (of {listing(dict.fromkeys(systems))}), with "
@@ -43,7 +43,7 @@ def _data(plan: Plan) -> Iterator[str]:
         )
 
 
-def _controls(plan: Plan) -> Iterator[str]:
+def _controls(plan: PlanRecord) -> Iterator[str]:
     stages: dict[tuple[str, ...], list[str]] = {}
     for stage in plan.stages:
         if plan.controls.get(stage):
@@ -53,7 +53,7 @@ def _controls(plan: Plan) -> Iterator[str]:
         yield f"In the {where}, the candidate ran beside {listing(controls)}."
 
 
-def _rule(plan: Plan) -> str:
+def _rule(plan: PlanRecord) -> str:
     return (
         "Effects are paired differences, in AUROC over the pairs of distinct variables unless another unit is named, "
         f"each with its {interval_name(plan)} (Student's t over replicates, widened for skew and ties). "
@@ -86,7 +86,7 @@ def _course(record: Record) -> Iterator[str]:
         yield "With so few replicates, the verdicts are provisional."
 
 
-def _settings(scenario: PlannedScenario) -> str:
+def _settings(scenario: ScenarioRecord) -> str:
     if scenario.system:
         return ", ".join([scenario.system, *(f"{name} {value}" for name, value in scenario.params.items())])
     return ", ".join(f"{name} (SHA-256 {digest[:_HASH_DIGITS]}…)" for name, digest in scenario.hashes.items())

@@ -8,8 +8,8 @@ from controlarm.core.record import Record
 from controlarm.core.text import listing
 from controlarm.report import wording
 from controlarm.report.blocks import Block, Code, Document, Figure, Heading, Overview, Paragraph, Table, Verdicts
-from controlarm.report.exhibits import leads, means
-from controlarm.report.exhibits.catalogue import by_kind
+from controlarm.report.figures import leads, means
+from controlarm.report.figures.catalogue import by_kind
 from controlarm.report.methods import methods
 from controlarm.report.reproduction import Reproduction, reproduction_outline
 
@@ -22,7 +22,11 @@ def outline(record: Record | Reproduction) -> Document:
         blocks += _evidence(record, section)
     blocks += [*_flags(record), *failures(record.failures), *_not_tested(record)]
     blocks += [Heading("Methods"), *methods(record), *(Paragraph(note, tone="quiet") for note in record.notes)]
-    blocks += [Heading("How to rerun it"), Code(record.rerun), Paragraph(wording.fit_counts(record), "Fits:", "quiet")]
+    blocks += [
+        Heading("How to rerun it"),
+        Code(wording.rerun(record)),
+        Paragraph(wording.fit_counts(record), "Fits:", "quiet"),
+    ]
     return Document(wording.title(record.plan), wording.subtitle(record), blocks)
 
 

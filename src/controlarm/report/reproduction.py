@@ -30,7 +30,7 @@ _COLOURS = {"agrees": "green", "differs": "yellow"}
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PaperFigure:
     """The paper's figure, and ours from `n` replicates with its 95% interval. `reason` is its footnote."""
 
     stage: str
@@ -84,7 +84,7 @@ class Reproduction:
     edition: str
     preset: str
     seed: int
-    figures: tuple[Comparison, ...]
+    figures: tuple[PaperFigure, ...]
     faults: tuple[FaultEffect, ...]
     findings: tuple[Finding, ...]
     flags: tuple[Flag, ...]

@@ -13,7 +13,7 @@ from controlarm.core.record import Record
 from controlarm.core.text import count, listing
 from controlarm.report import outline, wording
 from controlarm.report.blocks import Code, Heading, Paragraph, Table
-from controlarm.report.exhibits.catalogue import by_kind
+from controlarm.report.figures.catalogue import by_kind
 
 _VERDICTS = {"survives": "bold blue", "refuted": "bold red", "inconclusive": "yellow", "not tested": "dim"}
 _OPENINGS = {"plain": "bold", "quiet": "dim", "notice": "bold yellow", "warning": "bold reverse red"}

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import get_args
 
 from controlarm.core.findings import CANDIDATE, Claim, Failure, Flag, Verdict
-from controlarm.core.record import Plan, Record
+from controlarm.core.record import PlanRecord, Record
 from controlarm.core.text import count, printable
 
 MISSING = "–"
@@ -38,18 +38,35 @@ def p_value(p: float | None) -> str:
     return "<0.001" if p is not None and p < 0.001 else number(p, ".3f")
 
 
-def interval_name(plan: Plan) -> str:
+def interval_name(plan: PlanRecord) -> str:
     return f"{100 * (1 - plan.level):g}% interval"
 
 
-def title(plan: Plan) -> str:
+def title(plan: PlanRecord) -> str:
     return f"Audit of {plan.candidate}"
+
+
+def protocol_name(name: int | str, draft: bool) -> str:
+    return f"protocol {name}" + (" (a draft)" if draft else "")
+
+
+def rerun(record: Record) -> str:
+    """The command that repeats a run anywhere. Format 1 stored it without the protocol, and a confirming run's seed."""
+    plan, command = record.plan, record.rerun
+    if plan.methods:
+        return command
+    if command.startswith("controlarm.audit("):
+        return f"{command.replace('confirm=True', f'seed={plan.seed}').removesuffix(')')}, protocol=1)"
+    return f"{command.replace(' --confirm', f' --seed {plan.seed}')} --protocol 1"
 
 
 def subtitle(record: Record) -> str:
     plan = record.plan
-    seed = "confirming seeds" if plan.confirm else f"seed {plan.seed}"
-    return f"Preset {plan.preset}, {count(plan.systems, 'system')} a scenario, {seed}, controlarm {record.version}"
+    seed = f"confirming seed {plan.seed}" if plan.confirm else f"seed {plan.seed}"
+    return (
+        f"Preset {plan.preset} of {protocol_name(plan.protocol, plan.draft)}, "
+        f"{count(plan.systems, 'replicate')} a scenario, {seed}, controlarm {record.version}"
+    )
 
 
 def claims_of(record: Record, stage: str) -> tuple[Claim, ...]:
@@ -66,11 +83,11 @@ def tally(claims: Iterable[Claim]) -> dict[Verdict, str]:
     }
 
 
-def provisional(plan: Plan) -> str:
-    remedy = "Run --preset standard" if plan.preset == "quick" else "Run the preset with all of its systems"
+def provisional(plan: PlanRecord) -> str:
+    remedy = "Run --preset standard" if plan.preset == "quick" else "Run the preset with all of its replicates"
     return (
-        f"With {count(plan.systems, 'system')} a scenario, these verdicts are a first look: a method that now and then "
-        f"collapses can survive by luck. {remedy} before you cite them."
+        f"With {count(plan.systems, 'replicate')} a scenario, these verdicts are a first look: a method that now "
+        f"and then collapses can survive by luck. {remedy} before you cite them."
     )
 
 

@@ -1,1 +1,1 @@
-"""A file a stage: `plan` lists fits and `judge` turns their results into claims. A stage runs nothing."""
+"""A file a stage: `list_fits` lists fits and `judge` turns their results into claims. A stage runs nothing."""

@@ -2,19 +2,20 @@
 
 from importlib.util import find_spec
 
-from controlarm.fits import Fit, Results
+from controlarm.fits import Fit
+from controlarm.judging.claims import Hypothesis, judge_all
+from controlarm.judging.comparisons import by_family, case_of, leads_over
+from controlarm.judging.heatmaps import heatmaps
+from controlarm.judging.plan import Findings, Plan
+from controlarm.judging.sentences import Wording
 from controlarm.methods.method import Method
-from controlarm.stages.claims import Hypothesis, judge_all
-from controlarm.stages.comparisons import by_family, case_of, leads_over
-from controlarm.stages.design import Design, Findings, control, controls
-from controlarm.stages.heatmaps import heatmaps
-from controlarm.stages.sentences import Wording
+from controlarm.stats.table import FitTable
 
 NAME = "architecture"
 QUESTION = "Does the architecture matter?"
 CONTROLS = (
     "The candidate's linear twin, with the same projections, data, training and readout; "
-    "for a candidate that has none, the lagged linear bottleneck."
+    "for a candidate that has none, the lagged linear bottleneck; and any ablations that were added."
 )
 
 _WORDING = Wording(
@@ -23,37 +24,37 @@ _WORDING = Wording(
 )
 
 
-def plan(design: Design) -> list[Fit]:
-    role, simpler = _simpler(design)
-    shown = controls(_other_networks(design)) if find_spec("torch") else {}
-    return design.fits(NAME, design.preset.scenarios, design.beside({role: simpler, **shown}))
+def list_fits(plan: Plan) -> list[Fit]:
+    role, simpler = _simpler(plan)
+    shown = {name: plan.control(name) for name in _other_networks(plan)} if find_spec("torch") else {}
+    return plan.fits(NAME, plan.scenarios, plan.beside({role: simpler, **plan.ablations, **shown}))
 
 
-def judge(design: Design, results: Results) -> Findings:
-    role, _ = _simpler(design)
+def judge(plan: Plan, table: FitTable) -> Findings:
+    role, _ = _simpler(plan)
     hypotheses = [
         Hypothesis(
             "architecture-matters",
             family,
             scenarios,
-            case_of(results, scenarios, leads_over(results, scenarios, [role])),
+            case_of(table, scenarios, leads_over(table, scenarios, [role, *plan.ablations])),
             _WORDING,
         )
-        for family, scenarios in by_family(design.preset.scenarios).items()
+        for family, scenarios in by_family(plan.scenarios).items()
     ]
     notes: tuple[str, ...] = ()
-    if _other_networks(design):
+    if _other_networks(plan):
         shown = "are scored beside the candidate, and decide nothing" if find_spec("torch") else "need the torch extra"
-        notes = (f"The other networks ({', '.join(_other_networks(design))}) {shown}.",)
-    exhibits = heatmaps(results, design.preset.scenarios[0].name, [role])
-    return Findings(*judge_all(NAME, design, hypotheses), exhibits=exhibits, notes=notes)
+        notes = (f"The other networks ({', '.join(_other_networks(plan))}) {shown}.",)
+    exhibits = heatmaps(table, plan.scenarios[0].name, [role])
+    return Findings(*judge_all(NAME, plan, hypotheses), exhibits=exhibits, notes=notes)
 
 
-def _simpler(design: Design) -> tuple[str, Method]:
-    twin = design.candidate.companion("linear_twin")
-    return ("linear-twin", twin) if twin else ("bottleneck", control("bottleneck"))
+def _simpler(plan: Plan) -> tuple[str, Method]:
+    twin = plan.candidate.companion("linear_twin")
+    return ("linear-twin", twin) if twin else ("bottleneck", plan.control("bottleneck"))
 
 
-def _other_networks(design: Design) -> tuple[str, ...]:
-    is_network = design.candidate.kind != "light" and design.candidate.companion("untrained")
-    return design.preset.other_networks if is_network else ()
+def _other_networks(plan: Plan) -> tuple[str, ...]:
+    is_network = plan.candidate.kind != "light" and plan.candidate.companion("untrained")
+    return tuple(name for name in plan.preset.other_networks if name not in plan.ablations) if is_network else ()

@@ -1,39 +1,38 @@
 """Does the candidate beat tuned classical methods on the same rows?"""
 
-from controlarm.fits import Fit, Results
-from controlarm.stages.claims import Hypothesis, judge_all
-from controlarm.stages.comparisons import by_family, case_of, leads_over
-from controlarm.stages.design import Design, Findings
-from controlarm.stages.heatmaps import heatmaps
+from controlarm.fits import Fit
+from controlarm.judging.claims import Hypothesis, judge_all
+from controlarm.judging.comparisons import by_family, case_of, leads_over
+from controlarm.judging.heatmaps import heatmaps
+from controlarm.judging.plan import Findings, Plan
+from controlarm.stats.table import FitTable
 
 NAME = "baselines"
 QUESTION = "Does it beat tuned classical methods?"
-CONTROLS = (
-    "Least squares at lag 1 and at all lags, Ridge, Lasso, group Lasso, reduced-rank regression, pairwise Granger, "
-    "additive spline Granger, PCMCI and any added controls, on the same rows and tuned by held-out prediction."
-)
+CONTROLS = "The protocol's classical methods and any added controls, on the same rows. Methods says how each was tuned."
 
 
-def plan(design: Design) -> list[Fit]:
-    return design.fits(NAME, design.preset.scenarios, design.beside(design.baselines))
+def list_fits(plan: Plan) -> list[Fit]:
+    return plan.fits(NAME, plan.scenarios, plan.beside(plan.baselines))
 
 
-def judge(design: Design, results: Results) -> Findings:
-    families = by_family(design.preset.scenarios)
+def judge(plan: Plan, table: FitTable) -> Findings:
+    families = by_family(plan.scenarios)
     hypotheses = [
         Hypothesis(
             "beats-baselines",
             family,
             scenarios,
-            case_of(results, scenarios, leads_over(results, scenarios, design.baselines)),
+            case_of(table, scenarios, leads_over(table, scenarios, plan.baselines)),
+            against_baselines=True,
         )
         for family, scenarios in families.items()
     ]
-    claims, flags = judge_all(NAME, design, hypotheses)
+    claims, flags = judge_all(NAME, plan, hypotheses)
     exhibits = [
         exhibit
         for claim in claims
         if claim.control
-        for exhibit in heatmaps(results, families[claim.scope][0], [claim.control])
+        for exhibit in heatmaps(table, families[claim.scope][0], [claim.control])
     ]
     return Findings(claims, flags, tuple(exhibits))

@@ -1,23 +1,30 @@
 """The table of stages, in the order of an audit. A new stage is a file, and a line here."""
 
-from typing import Protocol
+import typing
+from collections.abc import Iterable
 
-from controlarm.fits import Fit, Results
+from controlarm.core.errors import InputError, unknown
+from controlarm.fits import Fit
+from controlarm.judging.plan import Findings, Plan
+from controlarm.protocols.protocol import Protocol
 from controlarm.stages import architecture, baselines, character, interventions, real_data, sanity, specificity
-from controlarm.stages.design import Design, Findings
+from controlarm.stats.table import FitTable
 
 
-class Stage(Protocol):
-    """What a stage's module holds. `judge` gets the results of that stage's own plan."""
+@typing.runtime_checkable
+class Stage(typing.Protocol):
+    """What a stage's module holds. `judge` gets the table of the fits that this stage listed."""
 
     NAME: str
     QUESTION: str
     CONTROLS: str
 
-    def plan(self, design: Design) -> list[Fit]: ...
+    def list_fits(self, plan: Plan) -> list[Fit]: ...
 
-    def judge(self, design: Design, results: Results) -> Findings: ...
+    def judge(self, plan: Plan, table: FitTable) -> Findings: ...
 
+
+StageLike = str | Stage
 
 _IN_ORDER: tuple[Stage, ...] = (
     sanity,
@@ -29,3 +36,24 @@ _IN_ORDER: tuple[Stage, ...] = (
     character,
 )
 STAGES = {stage.NAME: stage for stage in _IN_ORDER}
+
+
+def as_stages(given: Iterable[StageLike], protocol: Protocol) -> tuple[Stage, ...]:
+    """The protocol's stages of these names in the order of an audit, then any stages of the user's own."""
+    names: list[str] = []
+    own: dict[str, Stage] = {}
+    for each in given:
+        if isinstance(each, Stage) and STAGES.get(each.NAME) is not each:
+            if each.NAME in (*STAGES, *own, "check", ""):
+                raise InputError(f'the name "{each.NAME}" is taken. Give your stage another NAME.')
+            own[each.NAME] = each
+            continue
+        name = each.NAME if isinstance(each, Stage) else each
+        if not isinstance(name, str):
+            raise InputError(f"a stage has NAME, QUESTION, CONTROLS, list_fits and judge, and {each!r} lacks some.")
+        if name not in STAGES:
+            raise unknown("stage", name, protocol.stages)
+        if name not in protocol.stages:
+            raise InputError(f"protocol {protocol.name} has no stage {name}. Choose a later one with --protocol.")
+        names.append(name)
+    return (*(stage for name, stage in STAGES.items() if name in names), *own.values())

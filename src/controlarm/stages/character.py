@@ -6,16 +6,18 @@ Each later point of a sweep is its own hypothesis. The claim survives if one doe
 from collections.abc import Sequence
 from dataclasses import replace
 
-from controlarm.core.exhibits import SweepCurve, SweepPoint
+from controlarm.core.figure_data import SweepCurve, SweepPoint
 from controlarm.core.findings import CANDIDATE, Claim, finite
-from controlarm.fits import Fit, Results
-from controlarm.stages.claims import Hypothesis, judge_all, not_tested
-from controlarm.stages.comparisons import case_of, leads_over, measured
-from controlarm.stages.design import Design, Findings
-from controlarm.stages.presets import PRESETS, Sweep
-from controlarm.stages.scenarios import OBSERVED
-from controlarm.stages.sentences import Wording
+from controlarm.fits import Fit
+from controlarm.judging.claims import Hypothesis, judge_all, not_tested
+from controlarm.judging.comparisons import case_of, leads_over, measured
+from controlarm.judging.plan import Findings, Plan
+from controlarm.judging.sentences import Wording
+from controlarm.protocols.protocol import Sweep
+from controlarm.scenarios.draws import OBSERVED
+from controlarm.scenarios.scenario import Scenario
 from controlarm.stats.paired import estimate
+from controlarm.stats.table import FitTable
 from controlarm.stats.verdict import Comparison
 
 NAME = "character"
@@ -24,62 +26,75 @@ CONTROLS = "The classical methods along each sweep, and the candidate's own lead
 
 _CLAIM = "has-niche"
 
-
-def plan(design: Design) -> list[Fit]:
-    scenarios = [scenario for sweep in design.preset.sweeps for _, scenario in sweep.points]
-    return design.fits(NAME, scenarios, design.beside(design.baselines))
+Points = dict[float, Scenario]
 
 
-def judge(design: Design, results: Results) -> Findings:
-    sweeps = design.preset.sweeps
-    if not sweeps:
-        remedy = f"The {design.preset.name} preset has no sweeps. Use --preset standard."
-        return Findings(tuple(not_tested(NAME, design, _CLAIM, s.name, remedy) for s in PRESETS["standard"].sweeps))
-    leads = {
-        scenario.name: leads_over(results, [scenario.name], design.baselines)
-        for sweep in sweeps
-        for _, scenario in sweep.points
-    }
-    points, flags = judge_all(NAME, design, [h for sweep in sweeps for h in _hypotheses(design, results, sweep, leads)])
-    claims = [_best_point(sweep, points) for sweep in sweeps]
-    return Findings(tuple(claims), flags, tuple(_curve(design, sweep, leads) for sweep in sweeps))
+def list_fits(plan: Plan) -> list[Fit]:
+    scenarios = [point for _, points in _sweeps(plan) for point in points.values()]
+    return plan.fits(NAME, scenarios, plan.beside(plan.baselines))
+
+
+def judge(plan: Plan, table: FitTable) -> Findings:
+    if not plan.preset.sweeps:
+        remedy = f"The {plan.preset.name} preset has no sweeps. Use --preset standard."
+        sweeps = plan.protocol.presets["standard"].sweeps
+        return Findings(tuple(not_tested(NAME, plan, _CLAIM, sweep.name, remedy) for sweep in sweeps))
+    swept = _sweeps(plan)
+    names = [point.name for _, points in swept for point in points.values()]
+    leads = {name: leads_over(table, [name], plan.baselines) for name in names}
+    judged, flags = judge_all(NAME, plan, [h for sweep in swept for h in _hypotheses(plan, table, *sweep, leads)])
+    claims = {sweep.name: _best_point(sweep, points, judged) for sweep, points in swept}
+    unrun = "Fewer than two points of this sweep can run at these sizes."
+    return Findings(
+        tuple(claims.get(s.name) or not_tested(NAME, plan, _CLAIM, s.name, unrun) for s in plan.preset.sweeps),
+        flags,
+        tuple(_curve(plan, *sweep, leads) for sweep in swept),
+    )
+
+
+def _sweeps(plan: Plan) -> list[tuple[Sweep, Points]]:
+    """The sweeps that can run, with their points. They have scenarios of their own, so none runs beside named ones."""
+    found = [(sweep, plan.points(sweep)) for sweep in (() if plan.named else plan.preset.sweeps)]
+    return [(sweep, points) for sweep, points in found if len(points) > 1]
 
 
 def _over_best(comparisons: Sequence[Comparison]) -> Comparison:
     return max(comparisons, key=lambda comparison: finite(comparison.bar) or 0.0)
 
 
-def _hypotheses(design: Design, results: Results, sweep: Sweep, leads: dict[str, list[Comparison]]) -> list[Hypothesis]:
-    (easy_value, easy), *later = sweep.points
+def _hypotheses(
+    plan: Plan, table: FitTable, sweep: Sweep, points: Points, leads: dict[str, list[Comparison]]
+) -> list[Hypothesis]:
+    (easy_value, easy), *later = points.items()
     phrases = {"easy-end": f"the lead that it has at {sweep.axis} {easy_value:g}"}
     hypotheses = []
     for value, scenario in later:
         name, comparisons = scenario.name, []
         if leads[name] and leads[easy.name]:
             growth = _over_best(leads[name]).leads - _over_best(leads[easy.name]).leads
-            capped = measured(results, [name], CANDIDATE).mean > design.rule.ceiling
+            capped = measured(table, [name], CANDIDATE).mean > plan.rule.ceiling
             comparisons = [*leads[name], Comparison("easy-end", growth, capped=capped)]
         wording = Wording(f"At {sweep.axis} {value:g}, the candidate", phrases=phrases)
-        case = case_of(results, [name], comparisons, itself_on=[(easy.name, OBSERVED)])
-        hypotheses.append(Hypothesis(_CLAIM, name, [name], case, wording))
+        case = case_of(table, [name], comparisons, itself_on=[(easy.name, OBSERVED)])
+        hypotheses.append(Hypothesis(_CLAIM, name, [name], case, wording, against_baselines=True))
     return hypotheses
 
 
-def _best_point(sweep: Sweep, points: Sequence[Claim]) -> Claim:
+def _best_point(sweep: Sweep, points: Points, judged: Sequence[Claim]) -> Claim:
     order = ("survives", "inconclusive", "refuted", "not tested")
-    ours = [claim for claim in points if claim.scope in {scenario.name for _, scenario in sweep.points}]
+    ours = [claim for claim in judged if claim.scope in {point.name for point in points.values()}]
     best = min(ours, key=lambda claim: (order.index(claim.verdict), -(claim.effect or 0.0)))
     elsewhere = " No other point of the sweep is a niche either." if best.verdict == "refuted" else ""
     return replace(best, scope=sweep.name, reason=best.reason + elsewhere)
 
 
-def _curve(design: Design, sweep: Sweep, leads: dict[str, list[Comparison]]) -> SweepCurve:
-    points = []
-    for value, scenario in sweep.points:
+def _curve(plan: Plan, sweep: Sweep, points: Points, leads: dict[str, list[Comparison]]) -> SweepCurve:
+    curve = []
+    for value, scenario in points.items():
         if not leads[scenario.name]:
-            points.append(SweepPoint(value, None, None, None, None))
+            curve.append(SweepPoint(value, None, None, None, None))
             continue
         best = _over_best(leads[scenario.name])
         lead = estimate(best.leads.known[0], cautious=True)
-        points.append(SweepPoint(value, best.control, *map(finite, (lead.mean, *lead.interval(design.rule.level)))))
-    return SweepCurve(sweep.name, sweep.axis, tuple(points))
+        curve.append(SweepPoint(value, best.control, *map(finite, (lead.mean, *lead.interval(plan.rule.level)))))
+    return SweepCurve(sweep.name, sweep.axis, tuple(curve))

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 from controlarm.core.arrays import Floats
-from controlarm.core.exhibits import Gain, GainSplit
+from controlarm.core.figure_data import Gain, GainSplit
 from controlarm.core.findings import CANDIDATE, Claim, finite
-from controlarm.fits import Fit, Results
-from controlarm.stages.claims import Hypothesis, judge_all
-from controlarm.stages.comparisons import case_of, lead_over, measured
-from controlarm.stages.design import Design, Findings
-from controlarm.stages.sentences import Wording
+from controlarm.fits import Fit
+from controlarm.judging.claims import Hypothesis, judge_all
+from controlarm.judging.comparisons import case_of, lead_over, measured
+from controlarm.judging.plan import Findings, Plan
+from controlarm.judging.sentences import Wording
+from controlarm.scenarios.systems.arms import ARMS, SEMANTICS
 from controlarm.stats.paired import estimate, fieller, mean_of_present
-from controlarm.systems.arms import ARMS, SEMANTICS
+from controlarm.stats.table import FitTable
 
 NAME = "interventions"
 QUESTION = "Does it gain from interventions, beyond having more data?"
@@ -23,44 +24,44 @@ CONTROLS = (
 _WORDING = Wording("With interventions, the candidate", phrases={"matched": "itself on as many observational rows"})
 
 
-def plan(design: Design) -> list[Fit]:
-    roles = design.beside(design.baselines)
-    return [fit for arm in ARMS for fit in design.fits(NAME, design.preset.intervention_scenarios, roles, arm)]
+def list_fits(plan: Plan) -> list[Fit]:
+    roles = plan.beside(plan.baselines)
+    return [fit for arm in ARMS for fit in plan.fits(NAME, plan.intervention_scenarios, roles, arm)]
 
 
-def judge(design: Design, results: Results) -> Findings:
-    scenarios = [scenario.name for scenario in design.preset.intervention_scenarios]
-    matched = measured(results, scenarios, CANDIDATE, "matched")
+def judge(plan: Plan, table: FitTable) -> Findings:
+    scenarios = [scenario.name for scenario in plan.intervention_scenarios]
+    matched = measured(table, scenarios, CANDIDATE, "matched")
     hypotheses = []
     for semantics in SEMANTICS:
-        gain = lead_over("matched", measured(results, scenarios, CANDIDATE, semantics), matched)
-        case = case_of(results, scenarios, [gain], semantics, [(name, "matched") for name in scenarios])
+        gain = lead_over("matched", measured(table, scenarios, CANDIDATE, semantics), matched)
+        case = case_of(table, scenarios, [gain], semantics, [(name, "matched") for name in scenarios])
         hypotheses.append(Hypothesis("gains-from-interventions", semantics, scenarios, case, _WORDING))
-    claims, flags = judge_all(NAME, design, hypotheses)
-    gains = [gain for semantics in SEMANTICS for gain in _split(design, results, scenarios, semantics)]
+    claims, flags = judge_all(NAME, plan, hypotheses)
+    gains = [gain for semantics in SEMANTICS for gain in _split(plan, table, scenarios, semantics)]
     split = GainSplit("The gain over the small arm: more rows, and the rest", tuple(gains))
-    return Findings(claims, flags, (split,), _notes(design, claims))
+    return Findings(claims, flags, (split,), _notes(plan, claims))
 
 
-def _split(design: Design, results: Results, scenarios: Sequence[str], semantics: str) -> list[Gain]:
+def _split(plan: Plan, table: FitTable, scenarios: Sequence[str], semantics: str) -> list[Gain]:
     def by_arm(role: str) -> list[Floats]:
         arms = ("small", "matched", semantics)
-        return [measured(results, scenarios, role, arm).known for arm in arms]
+        return [measured(table, scenarios, role, arm).known for arm in arms]
 
-    aurocs = {role: by_arm(role) for role in design.beside(design.baselines)}
+    aurocs = {role: by_arm(role) for role in plan.beside(plan.baselines)}
     lead = [ours - theirs for ours, theirs in zip(aurocs[CANDIDATE], aurocs["lasso"], strict=True)]
     gains = []
     for role, (small, matched, combined) in {**aurocs, "candidate − lasso": lead}.items():
-        # Adding 0 × the third arm keeps the parts on the same systems when a fit failed.
+        # Adding 0 × the third arm keeps the parts on the same replicates when a fit failed.
         size = mean_of_present(matched - small + 0 * combined, axis=0)
         rest = mean_of_present(combined - matched + 0 * small, axis=0)
         tested = estimate(rest, cautious=True)
-        parts = (estimate(size).mean, tested.mean, *tested.interval(design.rule.level))
-        gains.append(Gain(semantics, role, *map(finite, (*parts, *fieller(size, size + rest, design.rule.level)))))
+        parts = (estimate(size).mean, tested.mean, *tested.interval(plan.rule.level))
+        gains.append(Gain(semantics, role, *map(finite, (*parts, *fieller(size, size + rest, plan.rule.level)))))
     return gains
 
 
-def _notes(design: Design, claims: Sequence[Claim]) -> tuple[str, ...]:
+def _notes(plan: Plan, claims: Sequence[Claim]) -> tuple[str, ...]:
     notes = []
     verdicts = {claim.scope: claim.verdict for claim in claims}
     if verdicts["random-forcing"] == "survives" and verdicts["random-forcing-matched"] != "survives":
@@ -68,7 +69,7 @@ def _notes(design: Design, claims: Sequence[Claim]) -> tuple[str, ...]:
             "The gain shows under strong forcing, but not under forcing at each variable's own spread: "
             "it may come from the forcing's amplitude alone."
         )
-    unseen = [name for name in ("episode", "intervened") if not design.candidate.takes(name)]
+    unseen = [name for name in ("episode", "intervened") if not plan.candidate.takes(name)]
     if unseen:
         notes.append(f"The candidate takes no {' and no '.join(map(repr, unseen))}, so neither did its controls.")
     return tuple(notes)

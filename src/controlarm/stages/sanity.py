@@ -5,14 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from controlarm.core.findings import CANDIDATE
-from controlarm.fits import Fit, Results
-from controlarm.stages.claims import Hypothesis, judge_all
-from controlarm.stages.comparisons import by_family, case_of, comparable, lead_over, leads_over, measured
-from controlarm.stages.design import TRIVIAL, Design, Findings, controls
-from controlarm.stages.scenarios import SHIFTED
-from controlarm.stages.sentences import Wording
+from controlarm.fits import Fit
+from controlarm.judging.claims import Hypothesis, judge_all
+from controlarm.judging.comparisons import by_family, case_of, comparable, lead_over, leads_over, measured
+from controlarm.judging.plan import Findings, Plan, methods_of
+from controlarm.judging.sentences import Wording
+from controlarm.scenarios.draws import SHIFTED
 from controlarm.stats.bounded import Bounded
 from controlarm.stats.nulls import CHANCE
+from controlarm.stats.table import FitTable
 from controlarm.stats.verdict import Comparison
 
 NAME = "sanity"
@@ -37,42 +38,42 @@ _DIRECTION = Wording(
 )
 
 
-def plan(design: Design) -> list[Fit]:
-    roles = design.beside(controls(TRIVIAL))
-    if untrained := design.candidate.companion("untrained"):
+def list_fits(plan: Plan) -> list[Fit]:
+    roles = plan.beside(methods_of(plan.protocol.trivial))
+    if untrained := plan.candidate.companion("untrained"):
         roles["untrained"] = untrained
-    scenarios = design.preset.scenarios
-    return design.fits(NAME, scenarios, roles) + design.fits(NAME, scenarios, design.beside({}), SHIFTED)
+    scenarios = plan.scenarios
+    return plan.fits(NAME, scenarios, roles) + plan.fits(NAME, scenarios, plan.beside({}), SHIFTED)
 
 
-def judge(design: Design, results: Results) -> Findings:
+def judge(plan: Plan, table: FitTable) -> Findings:
     tests = (
         ("above-chance", _over_chance, _CHANCE),
         ("beats-trivial", _over_trivial, _TRIVIAL),
         ("direction", _over_coin_toss, _DIRECTION),
     )
     hypotheses = [
-        Hypothesis(claim, family, scenarios, case_of(results, scenarios, compare(design, results, scenarios)), wording)
+        Hypothesis(claim, family, scenarios, case_of(table, scenarios, compare(plan, table, scenarios)), wording)
         for claim, compare, wording in tests
-        for family, scenarios in by_family(design.preset.scenarios).items()
+        for family, scenarios in by_family(plan.scenarios).items()
     ]
-    return Findings(*judge_all(NAME, design, hypotheses))
+    return Findings(*judge_all(NAME, plan, hypotheses))
 
 
-def _over_chance(design: Design, results: Results, scenarios: Sequence[str]) -> list[Comparison]:
-    candidate = measured(results, scenarios, CANDIDATE)
-    nulls = {"relabelled": _chance(candidate), "time-shifted": measured(results, scenarios, CANDIDATE, SHIFTED)}
-    if design.candidate.companion("untrained"):
-        nulls["untrained"] = measured(results, scenarios, "untrained")
+def _over_chance(plan: Plan, table: FitTable, scenarios: Sequence[str]) -> list[Comparison]:
+    candidate = measured(table, scenarios, CANDIDATE)
+    nulls = {"relabelled": _chance(candidate), "time-shifted": measured(table, scenarios, CANDIDATE, SHIFTED)}
+    if plan.candidate.companion("untrained"):
+        nulls["untrained"] = measured(table, scenarios, "untrained")
     return [lead_over(name, candidate, null) for name, null in nulls.items()]
 
 
-def _over_trivial(design: Design, results: Results, scenarios: Sequence[str]) -> list[Comparison]:
-    return leads_over(results, scenarios, TRIVIAL)
+def _over_trivial(plan: Plan, table: FitTable, scenarios: Sequence[str]) -> list[Comparison]:
+    return leads_over(table, scenarios, [control.name for control in plan.protocol.trivial])
 
 
-def _over_coin_toss(design: Design, results: Results, scenarios: Sequence[str]) -> list[Comparison]:
-    right_way = measured(results, scenarios, CANDIDATE, metric="direction")
+def _over_coin_toss(plan: Plan, table: FitTable, scenarios: Sequence[str]) -> list[Comparison]:
+    right_way = measured(table, scenarios, CANDIDATE, metric="direction")
     return comparable([lead_over("one-half", right_way, _chance(right_way))])
 
 

@@ -1,111 +1,118 @@
-"""How well scores match a graph. Self-edges never count, and lags merge by their maximum."""
+"""The table of metrics. Each is computed from the stored scores when a run is judged, so none needs a refit."""
 
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from math import inf, isfinite
+from typing import Literal
 
-import numpy as np
-
-from controlarm.core.arrays import Floats, Mask
-from controlarm.core.errors import InputError
-from controlarm.core.scores import Scores, merge_lags
-from controlarm.core.series import default_names
-from controlarm.core.text import listing
+from controlarm.core.arrays import Floats
+from controlarm.core.errors import InputError, unknown
+from controlarm.core.result import Result
+from controlarm.core.scores import Scores
 from controlarm.core.truth import Truth
+from controlarm.stats.batch import Batch, batches
 
 
-def evaluate(scores: Any, truth: Any) -> dict[str, float]:
-    """Compare scores with a true graph. Each may be an array, `(cause, effect)` or `(cause, effect, lag - 1)`.
+@dataclass(frozen=True)
+class Metric:
+    """A number that says how well scores match a graph.
 
-    Data frames are matched by their labels, where both sides have names. Returns `auroc` and `average_precision`;
-    `direction` where the graph has one-way edges; and `auroc_by_lag` where both resolve lags.
+    Args:
+        name: Its name in `fits.csv` and in tables.
+        function: `function(scores, truth)` gives the number, or None where the metric doesn't apply.
+        range: The least and the most that it can be.
+        better: "higher" or "lower".
+        label: Its name in a caption; `name` by default.
     """
-    names = scores.names if isinstance(scores, Scores) else _labels(scores)
-    values = (scores if isinstance(scores, Scores) else Scores(_in_order(scores, names))).values
-    graph = truth if isinstance(truth, Truth) else _as_truth(_in_order(truth, names))
-    if values.shape[:2] != graph.shape:
-        raise InputError(f"the scores are for {len(values)} variables, but the truth is for {len(graph.edges)}.")
-    metrics = graph_metrics(values, graph)
-    if not metrics:
-        raise InputError("AUROC needs an edge and an absent edge between different variables; this truth lacks one.")
-    return metrics
+
+    name: str
+    function: Callable[[Scores, Truth], float | None]
+    _: KW_ONLY
+    range: tuple[float, float] = (0.0, 1.0)
+    better: Literal["higher", "lower"] = "higher"
+    label: str = ""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name or not callable(self.function):
+            raise InputError('a metric is a name and a function, as in Metric("recall", recall).')
+        if self.better not in ("higher", "lower"):
+            raise InputError(f'the metric {self.name}: better must be "higher" or "lower", not {self.better!r}.')
+        if len(self.range) != 2 or not self.range[0] < self.range[1]:
+            raise InputError(f"the metric {self.name}: range must be (least, most), not {self.range!r}.")
+        object.__setattr__(self, "label", self.label or self.name)
 
 
-def graph_metrics(values: Floats, truth: Truth) -> dict[str, float]:
-    """The metrics of `evaluate` that are defined: none for an empty or a complete graph."""
-    merged, scored = merge_lags(values), truth.scored
-    edges = truth.edges[scored]
-    if edges.all() or not edges.any():
-        return {}
-    metrics = {"auroc": auroc(merged[scored], edges), "average_precision": average_precision(merged[scored], edges)}
-    one_way = truth.edges & ~truth.edges.T & scored & scored.T
-    if one_way.any():
-        metrics["direction"] = float((np.sign(merged - merged.T)[one_way].mean() + 1) / 2)
-    if values.ndim == 3 and truth.by_lag is not None:
-        # A true lag beyond the method's horizon counts as missed.
-        lags = max(values.shape[2], truth.by_lag.shape[2])
-        metrics["auroc_by_lag"] = auroc(_pad(values[scored], lags).ravel(), _pad(truth.by_lag[scored], lags).ravel())
-    return metrics
+@dataclass(frozen=True)
+class _Batched:
+    """The function of a built-in metric, which can also take many fits at once."""
+
+    many: Callable[[Batch], Floats | None]
+
+    def __call__(self, scores: Scores, truth: Truth) -> float | None:
+        found = self.many(Batch([scores], [truth], [None]))
+        return float(found[0]) if found is not None and isfinite(found[0]) else None
 
 
-def auroc(scores: Floats, edges: Mask) -> float:
-    """The chance that an edge outscores an absent one, a tie counting a half. Both arrays are `(pairs,)`."""
-    absent, present = np.sort(scores[~edges]), scores[edges]
-    wins = absent.searchsorted(present, "left").sum() + absent.searchsorted(present, "right").sum()
-    return float(wins / (2 * len(present) * len(absent)))
+def _built_in(name: str, label: str, most: float = 1.0, better: Literal["higher", "lower"] = "higher") -> Metric:
+    return Metric(name, _Batched(getattr(Batch, name)), range=(0.0, most), better=better, label=label)
 
 
-def average_precision(scores: Floats, edges: Mask) -> float:
-    """The mean over the edges of the precision at each one's score; tied scores enter together."""
-    present = np.sort(scores[edges])
-    found = len(present) - present.searchsorted(present, "left")
-    called = len(scores) - np.sort(scores).searchsorted(present, "left")
-    return float((found / called).mean())
+METRICS = {
+    metric.name: metric
+    for metric in (
+        _built_in("auroc", "AUROC"),
+        _built_in("average_precision", "average precision"),
+        _built_in("direction", "share of arrows that point the right way"),
+        _built_in("auroc_by_lag", "AUROC by lag"),
+        _built_in("test_error", "squared error of one-step forecasts", inf, "lower"),
+        _built_in("adjacency_auroc", "AUROC over unordered pairs"),
+        _built_in("f1", "F1 of the selected graph"),
+        _built_in("shd", "structural Hamming distance of the selected graph", inf, "lower"),
+        _built_in("best_f1", "F1 at the threshold that the truth would choose"),
+        _built_in("false_positive_rate", "share of absent pairs with p at most 0.05", better="lower"),
+        _built_in("same_time_auroc", "AUROC of same-time edges"),
+    )
+}
 
 
-def forecast_error(predicted: Floats, x: Floats, max_lag: int) -> float:
-    """The mean squared one-step error on `x`, where `predicted[t]` is for `x[t + 1]`, after `max_lag` rows."""
-    return float(np.mean((predicted[max_lag - 1 : -1] - x[max_lag:]) ** 2))
+def as_metric(given: str | Metric) -> Metric:
+    """A built-in metric by its name, or a user's own as it is."""
+    if not isinstance(given, Metric):
+        if not isinstance(given, str) or given not in METRICS:
+            raise unknown("metric", given, METRICS)
+        return METRICS[given]
+    if METRICS.get(given.name, given) is not given:
+        raise InputError(f'"{given.name}" is the name of a built-in metric. Give yours another.')
+    return given
 
 
-def between_variables(values: Floats) -> Floats:
-    """Scores without the self-edges, as `(pair,)` or `(pair, lag - 1)`."""
-    return values[~np.eye(len(values), dtype=bool)]
+def measure(results: Sequence[Result], metrics: Iterable[Metric] = tuple(METRICS.values())) -> list[dict[str, float]]:
+    """For each result, those of `metrics` that apply to it."""
+    found: list[dict[str, float]] = [{} for _ in results]
+    for indices, batch in batches(results):
+        for metric in metrics:
+            for index, value in zip(indices, _values(metric, batch), strict=False):
+                if value is not None and isfinite(value):
+                    found[index][metric.name] = value
+    return found
 
 
-def all_tie(values: Floats) -> bool:
-    """Whether the scores rank no pair of different variables above another."""
-    pairs = between_variables(merge_lags(values))
-    return bool((pairs == pairs[0]).all())
+def _values(metric: Metric, batch: Batch) -> Sequence[float | None]:
+    if isinstance(metric.function, _Batched):
+        values = metric.function.many(batch)
+        return [] if values is None else values.tolist()
+    return [_checked(metric, *fit) for fit in zip(batch.scores, batch.truths, strict=True)]
 
 
-def _pad(cells: Any, lags: int) -> Any:
-    padded = np.zeros((len(cells), lags), cells.dtype)
-    padded[:, : cells.shape[1]] = cells
-    return padded
-
-
-def _labels(table: Any) -> tuple[str, ...]:
-    """A data frame's column names; none for an array, or for columns that are only numbered."""
-    columns = tuple(getattr(table, "columns", ()))
-    return columns if all(isinstance(column, str) for column in columns) else ()
-
-
-def _in_order(table: Any, names: tuple[str, ...]) -> Any:
-    """A labelled square frame's cells, in the order of `names`, or of its own columns where those are unnamed."""
-    own = _labels(table)
-    if not own or not hasattr(table, "loc") or len(table) != len(own):
-        return table
-    if set(own) != set(names):
-        if names not in ((), default_names(len(names))):
-            raise InputError(f"the scores name {listing(names)}, but the truth names {listing(own)}. Make them agree.")
-        names = own
-    causes = table if set(table.index) == set(own) else table.set_axis(own)
-    return causes.reindex(index=list(names), columns=list(names)).to_numpy()
-
-
-def _as_truth(graph: Any) -> Truth:
-    cells = np.asarray(graph)
-    if cells.dtype.kind not in "biuf" or cells.ndim not in (2, 3) or cells.shape[0] != cells.shape[1]:
-        raise InputError(f"the truth must be a (K, K) or (K, K, lags) array of numbers, not of shape {cells.shape}.")
-    if not np.isfinite(cells).all():
-        raise InputError("the truth holds NaN or infinity. Mark each pair with 0 or 1.")
-    return Truth.from_lags(cells != 0) if cells.ndim == 3 else Truth(cells != 0)
+def _checked(metric: Metric, scores: Scores, truth: Truth) -> float | None:
+    try:
+        returned = metric.function(scores, truth)
+        value = None if returned is None else float(returned)
+    except Exception as error:
+        raise InputError(
+            f"the metric {metric.name} raised {type(error).__name__}: {error}. It must return one number, or None. "
+            "A run folder keeps the fits."
+        ) from error
+    if value is not None and (value < metric.range[0] or value > metric.range[1]):
+        raise InputError(f"the metric {metric.name} gave {value:g}, which is outside its range, {metric.range}.")
+    return value

@@ -4,8 +4,8 @@ import numpy as np
 
 from controlarm.core.arrays import Floats
 from controlarm.core.truth import Truth
-from controlarm.stats.metrics import auroc
 from controlarm.stats.paired import ROUNDING
+from controlarm.stats.ranking import auroc
 
 # Under a random relabelling every pair is equally likely to land on an edge, so AUROC averages exactly this.
 CHANCE = 0.5

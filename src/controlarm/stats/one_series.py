@@ -8,8 +8,8 @@ import numpy as np
 from controlarm.core.arrays import Floats
 from controlarm.core.findings import Verdict
 from controlarm.core.truth import Truth
-from controlarm.stats.metrics import auroc
 from controlarm.stats.paired import Estimate, estimate
+from controlarm.stats.ranking import auroc
 from controlarm.stats.verdict import Rule
 
 FEWEST_EDGES = 10

@@ -117,8 +117,8 @@ def standing(lead: float, low: float, high: float, *, ahead: bool, behind: bool,
     return "ahead" if ahead and lead > 0 else "unclear"
 
 
-def systems_needed(evidence: Evidence, claims: int, rule: Rule) -> float:
-    """About how many systems a fresh run needs to decide, if the leads are what they seem."""
+def replicates_needed(evidence: Evidence, claims: int, rule: Rule) -> float:
+    """About how many replicates a fresh run needs to decide, if the leads are what they seem."""
     leads = evidence.leads
     spread = leads.error * np.sqrt(leads.n)
     if evidence.ahead_by_margin:

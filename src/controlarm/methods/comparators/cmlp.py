@@ -9,12 +9,12 @@ from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import real_number, whole_number
 from controlarm.core.scores import Scores
 from controlarm.core.seeds import generator
-from controlarm.methods.classical.lagged import Lagged
-from controlarm.methods.classical.notes import Notes
-from controlarm.methods.classical.parameters import choice
-from controlarm.methods.classical.tuning import Folds, Penalties, describe_choice, given_penalties
 from controlarm.methods.comparators.componentwise import SHRINKS, Examples, Networks, Trainer
 from controlarm.methods.comparators.structural import as_lagged, row_numbers
+from controlarm.methods.linear.lagged import Lagged
+from controlarm.methods.linear.notes import Notes
+from controlarm.methods.linear.parameters import choice
+from controlarm.methods.linear.tuning import Folds, Penalties, describe_choice, given_penalties
 from controlarm.methods.neural.fitting import diverged, finish, outcomes
 from controlarm.methods.neural.training import find_device
 

@@ -7,9 +7,9 @@ import numpy as np
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import real_number
 from controlarm.core.scores import Scores
-from controlarm.methods.classical.tuning import Folds, Penalties, Problem, describe_choice, given_penalties
 from controlarm.methods.comparators.acyclic_lasso import Solution, acyclic_lasso
 from controlarm.methods.comparators.structural import as_lagged, reduced_form, structural_scores
+from controlarm.methods.linear.tuning import Folds, Penalties, Problem, describe_choice, given_penalties
 
 FRACTIONS = np.geomspace(1, 1e-5, 26)  # Far down, as strong same-time edges make the top of the grid high.
 PATIENCE = 6  # Smaller penalties tried after the best so far. They are the slowest to solve.

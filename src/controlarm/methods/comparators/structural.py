@@ -5,8 +5,8 @@ import numpy as np
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.scores import Scores
 from controlarm.core.series import Series
-from controlarm.methods.classical.lagged import Lagged
-from controlarm.methods.classical.linear import LinearModel, by_lag
+from controlarm.methods.linear.lagged import Lagged
+from controlarm.methods.linear.linear import LinearModel, by_lag
 
 
 def as_lagged(x: Floats, max_lag: int, episode: Indices | None, intervened: Mask | None) -> Lagged:

@@ -6,16 +6,16 @@ from scipy.special import chdtrc
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import InputError
 from controlarm.core.scores import Scores
-from controlarm.methods.classical import rows
-from controlarm.methods.classical.algebra import DEPENDENT, invert
-from controlarm.methods.classical.lagged import SPARE_ROWS, Lagged
-from controlarm.methods.classical.lasso import lasso_path
-from controlarm.methods.classical.moments import Moments
-from controlarm.methods.classical.notes import Notes
-from controlarm.methods.classical.parameters import choice
-from controlarm.methods.classical.tuning import Problem
 from controlarm.methods.comparators.causal_order import causal_order
 from controlarm.methods.comparators.structural import as_lagged, reduced_form, row_numbers, structural_scores
+from controlarm.methods.linear import rows
+from controlarm.methods.linear.algebra import DEPENDENT, invert
+from controlarm.methods.linear.lagged import SPARE_ROWS, Lagged
+from controlarm.methods.linear.lasso import lasso_path
+from controlarm.methods.linear.moments import Moments
+from controlarm.methods.linear.notes import Notes
+from controlarm.methods.linear.parameters import choice
+from controlarm.methods.linear.tuning import Problem
 
 FRACTIONS = np.geomspace(1.001, 1e-6, 100)  # Of the least penalty that leaves no same-time cause.
 GAUSSIAN_LEVEL = 0.01

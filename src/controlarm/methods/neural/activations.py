@@ -5,7 +5,7 @@ from typing import Any
 
 from numba.extending import register_jitable
 
-from controlarm.methods.neural.lanes import add_to_exponent, larger
+from controlarm.methods.neural.simd import add_to_exponent, larger
 
 LOG2_E = 1 / math.log(2)
 _ROUNDER = 1.5 * 2**23  # Adding it leaves the nearest whole number in a float32's last bits.

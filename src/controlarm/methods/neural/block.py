@@ -6,7 +6,6 @@ import numpy as np
 
 from controlarm.core.kernels import kernel
 from controlarm.methods.neural.activations import LOG2_E
-from controlarm.methods.neural.lanes import LANES, aligned, padded
 from controlarm.methods.neural.pointwise import (
     apply_gate,
     convolve,
@@ -18,6 +17,7 @@ from controlarm.methods.neural.pointwise import (
 from controlarm.methods.neural.product import Singles, product
 from controlarm.methods.neural.residual import add_skipped, drop, normalise, normalise_backward
 from controlarm.methods.neural.scan import CHUNK, scan, scan_backward
+from controlarm.methods.neural.simd import LANES, aligned, padded
 
 Dropout = tuple[float, int]  # the rate, and the key that decides which cells drop
 

@@ -13,8 +13,8 @@ from controlarm.core.series import Series
 from controlarm.methods.neural.adamw import WEIGHTS, new_state
 from controlarm.methods.neural.fitting import diverged, finish, outcomes, training_series
 from controlarm.methods.neural.lagged_maps import blocks, train_factorised, train_unfactorised
-from controlarm.methods.neural.lanes import LANES, padded
 from controlarm.methods.neural.product import Singles
+from controlarm.methods.neural.simd import LANES, padded
 
 BATCH = 64
 _STEPS_A_CALL = 200  # Keeps the batches in cache, and lets Ctrl-C through.

@@ -10,8 +10,8 @@ import numpy as np
 from controlarm.core.arrays import Indices
 from controlarm.core.kernels import kernel
 from controlarm.methods.neural.adamw import GRADIENT, WEIGHTS, adamw_step
-from controlarm.methods.neural.lanes import LANES, fill, load, store, total
 from controlarm.methods.neural.product import Singles, product
+from controlarm.methods.neural.simd import LANES, fill, load, store, total
 
 
 @kernel()

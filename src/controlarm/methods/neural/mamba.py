@@ -9,9 +9,9 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from controlarm.methods.neural.block import Dropout, Kept, Weights, block_gradients, run_block
-from controlarm.methods.neural.lanes import LANES
 from controlarm.methods.neural.pointwise import TAPS
 from controlarm.methods.neural.residual import EPSILON
+from controlarm.methods.neural.simd import LANES
 
 GAIN = 0.1  # of the Xavier-uniform start of every matrix
 

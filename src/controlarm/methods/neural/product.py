@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from controlarm.core.kernels import kernel
-from controlarm.methods.neural.lanes import LANES, fill, load, store
+from controlarm.methods.neural.simd import LANES, fill, load, store
 
 Singles = NDArray[np.float32]
 _DEPTH = 64  # Rows of `b` in one pass. More would evict each other from the first-level cache.

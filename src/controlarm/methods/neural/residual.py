@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from controlarm.core.kernels import kernel
-from controlarm.methods.neural.lanes import LANES, fill, load, store, total
 from controlarm.methods.neural.product import Singles
+from controlarm.methods.neural.simd import LANES, fill, load, store, total
 
 EPSILON = 1e-5
 

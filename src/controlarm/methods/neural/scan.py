@@ -9,8 +9,8 @@ import numpy as np
 
 from controlarm.core.kernels import kernel
 from controlarm.methods.neural.activations import LOG2_E, exp2
-from controlarm.methods.neural.lanes import LANES, fill, load, store, total
 from controlarm.methods.neural.product import Singles
+from controlarm.methods.neural.simd import LANES, fill, load, store, total
 
 CHUNK = 8
 

@@ -1,1 +1,0 @@
-"""Readers for users' files, real data sets and provenance cards."""

@@ -1,0 +1,129 @@
+"""Tasks on Dask distributed: the client's side."""
+
+import pickle
+import threading
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from distributed import Client, KilledWorker
+from distributed.comm import get_address_host_port
+
+from controlarm.core.errors import InputError
+from controlarm.core.result import Result
+from controlarm.engine.dask.dask_worker import Delivery, Node, run_on_node
+from controlarm.engine.keys import build
+from controlarm.engine.tasks import Outcome, Payload, Task
+from controlarm.usercode.payload import BUILT_IN
+
+_CONNECTING = 4.0  # seconds
+_LEAVING = 1.5
+
+
+class ClusterBackend:
+    """A client that the user gave is left open."""
+
+    def __init__(self, scheduler: str | Client) -> None:
+        self._owned = isinstance(scheduler, str)
+        self._client = _connect(scheduler) if isinstance(scheduler, str) else scheduler
+        self._name = f"controlarm-{uuid.uuid4().hex}"
+        self._plugins: list[str] = []
+        self._pending: set[Any] = set()
+        self._threads, self._counted = 0, 0.0
+        self._said_waiting = False
+
+    def width(self) -> int:
+        if time.monotonic() > self._counted + 2:
+            with _explained():
+                self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
+        return max(self._threads, 2)
+
+    def submit(self, task: Task, payloads: Mapping[str, Payload]) -> Future[Outcome]:
+        with _explained():
+            self._register(self._name, Node(build()))
+            sent = {key: self._reference(key, payload) for key, payload in payloads.items()}
+            key = f"{'fit' if task.isolated else 'controls'}-{uuid.uuid4().hex}"
+            remote = self._client.submit(run_on_node, self._name, key, pickle.dumps((task, sent)), key=key)
+        future: Future[Outcome] = Future()
+        self._pending.add(remote)
+        remote.add_done_callback(lambda _: self._fetch(remote, task, future))
+        return future
+
+    def notice(self) -> str | None:
+        self.width()
+        said, self._said_waiting = self._said_waiting, not self._threads
+        if self._threads or said:
+            return None
+        return "The Dask scheduler has no workers. Waiting for one: start it with `dask worker ADDRESS`."
+
+    def close(self) -> None:
+        leaving = threading.Thread(target=self._leave, daemon=True)  # A lost scheduler must not hold up Ctrl-C.
+        leaving.start()
+        leaving.join(_LEAVING)
+
+    def _leave(self) -> None:
+        with suppress(Exception):
+            self._client.cancel(list(self._pending))
+            for name in self._plugins:
+                self._client.unregister_worker_plugin(name)
+        if self._owned:
+            self._client.close()
+
+    def _reference(self, key: str, payload: Payload) -> Payload | str:
+        """A user's method goes as a plugin, which Dask gives once to each worker, however late it joins."""
+        if payload.home == BUILT_IN:
+            return payload
+        return self._register(f"{self._name}-{key}", Delivery(payload))
+
+    def _register(self, name: str, plugin: Node | Delivery) -> str:
+        if name not in self._plugins:
+            self._plugins.append(name)
+            self._client.register_plugin(plugin, name=name)
+        return name
+
+    def _fetch(self, remote: Any, task: Task, future: Future[Outcome]) -> None:
+        try:
+            with _explained():
+                future.set_result(_outcome(remote, task))
+        except BaseException as error:
+            future.set_exception(error)
+        finally:
+            self._pending.discard(remote)
+            remote.release()
+
+
+def _outcome(remote: Any, task: Task) -> Outcome:
+    try:
+        return remote.result()
+    except KilledWorker:
+        return Outcome([Result("failed", 0.0, cause="every Dask worker that took this fit died")] * len(task.fits))
+
+
+def _connect(address: str) -> Client:
+    try:
+        get_address_host_port(address)  # A client with a malformed address would hang as it is discarded.
+        return Client(address, timeout=_CONNECTING, set_as_default=False)
+    except (OSError, ValueError) as error:
+        why = "nothing answers there" if isinstance(error, OSError) else str(error)
+        raise InputError(
+            f'can\'t reach a Dask scheduler at "{address}": {why}. '
+            "Start one with `dask scheduler`, and give the address that it prints."
+        ) from None
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except ImportError as error:
+        raise InputError(f"the Dask cluster can't import {error.name}. Install the same packages there.") from None
+    except Exception as error:
+        raise InputError(
+            f"the Dask cluster failed or was lost ({type(error).__name__}: {str(error).partition(chr(10))[0]}). "
+            "A run folder keeps the finished fits: run the same command again when it is back."
+        ) from error

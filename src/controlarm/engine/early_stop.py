@@ -1,0 +1,77 @@
+"""When a method fails on all of its first fits, the run stops early."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from controlarm.core.result import Result
+from controlarm.core.text import count
+from controlarm.fits import Fit
+
+TRIES = 2  # failures on one scenario, after which the rest of that scenario waits
+_SCENARIOS = 3  # that must all fail, since a method may rightly refuse one
+
+
+@dataclass
+class _Trial:
+    name: str
+    failures: Counter[str] = field(default_factory=Counter)  # by scenario
+    running: Counter[str] = field(default_factory=Counter)
+    cause: str = ""
+
+
+class EarlyStop:
+    """Follows each isolated method, by its version, until its first success.
+
+    Plans come sorted by scenario. So a scenario on which a method has only failed is held back, and the method meets
+    the next one soon, without first hanging on every replicate of this one.
+    """
+
+    def __init__(self) -> None:
+        self._trials: dict[str, _Trial] = {}
+        self._proven: set[str] = set()
+        self._held: list[Fit] = []
+        self.stopped = ""
+
+    def running(self) -> int:
+        """How many fits are under way of methods that have yet to succeed."""
+        return sum(trial.running.total() for trial in self._trials.values())
+
+    def holds(self, fit: Fit) -> bool:
+        """Keep `fit` for later, if it is to wait."""
+        waits = any(trial.failures[fit.scenario] >= TRIES for trial in self._trials.values())
+        if waits:
+            self._held.append(fit)
+        return waits
+
+    def release(self) -> list[Fit]:
+        """The fits held back, once all others have ended. By then, failing on both of two scenarios stops the run."""
+        held, self._held = self._held, []
+        for trial in self._trials.values() if held else ():
+            self._stop_if_failed_on(2, trial)
+        return held
+
+    def started(self, version: str, fit: Fit) -> None:
+        if version not in self._proven:
+            self._trials.setdefault(version, _Trial(fit.method.name)).running[fit.scenario] += 1
+
+    def succeeded(self, version: str) -> None:
+        self._proven.add(version)
+        self._trials.pop(version, None)
+
+    def ended(self, version: str, fit: Fit, result: Result) -> None:
+        if result.status == "ok":
+            self.succeeded(version)
+        elif trial := self._trials.get(version):
+            trial.running[fit.scenario] -= 1
+            trial.failures[fit.scenario] += 1
+            trial.cause = result.cause
+            # A refusal is quicker than a fit: wait for the scenarios that may yet succeed.
+            if all(trial.failures[scenario] >= TRIES for scenario in +trial.running):
+                self._stop_if_failed_on(_SCENARIOS, trial)
+
+    def _stop_if_failed_on(self, scenarios: int, trial: _Trial) -> None:
+        if not self.stopped and len(trial.failures) >= scenarios and trial.failures.total() >= TRIES * scenarios:
+            self.stopped = (
+                f"{trial.name} failed on all of its first {count(trial.failures.total(), 'fit')}, "
+                f"across {count(len(trial.failures), 'scenario')}. The last cause: {trial.cause}"
+            )

@@ -1,0 +1,160 @@
+"""One worker process, seen from outside: a loky pool of one, so that killing it costs no other task."""
+
+import os
+import pickle
+import re
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import CancelledError, Future
+from contextlib import suppress
+from dataclasses import replace
+from multiprocessing import resource_tracker
+from pathlib import Path
+from typing import Any
+
+import psutil
+from loky import BrokenProcessPool, ProcessPoolExecutor
+from loky.backend.context import LokyContext
+
+from controlarm.core.result import Result
+from controlarm.engine.local import guard, worker
+from controlarm.engine.local.clock import Deadline
+from controlarm.engine.tasks import Outcome, Payload, Task
+
+_POLL = 0.05
+_TAIL = 4_000
+_LARGEST_OUTPUT = 1 << 20
+_LARGEST_LEAK = 1 << 30
+# The rest of a stack dump, from where we called the method.
+_OUR_FRAMES = re.compile(r'  File "[^"]*controlarm.methods.method\.py", line \d+ in run\n.*', re.DOTALL)
+_THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
+_ENVIRONMENT = {f"{name}_NUM_THREADS": "1" for name in _THREAD_POOLS} | {
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "PYTHONHASHSEED": "0",  # Sets iterate alike in every worker.
+    "PYTHONUNBUFFERED": "1",  # What a method printed survives its crash.
+    "MPLBACKEND": "agg",
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # loky would replace the process unseen; `fit_for_more` does it.
+}
+
+
+class _Context(LokyContext):
+    """Remembers the process that the pool starts, for its id and exit code."""
+
+    process: Any = None
+
+    def Process(self, **options: Any) -> Any:
+        if sys.platform != "win32":
+            # The process inherits this thread's mask, and so prints no traceback at a Ctrl-C during its start-up.
+            resource_tracker.ensure_running()  # Starting it later would clear the mask.
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        self.process = LokyContext.Process(**options)
+        return self.process
+
+
+class WorkerProcess:
+    def __init__(self, scratch: Path, *, built_in: bool) -> None:
+        self._folder = Path(tempfile.mkdtemp(dir=scratch))
+        self._output = self._folder / worker.OUTPUT
+        self._output.touch()
+        self._deadline = Deadline(self._folder / worker.DEADLINE, create=True)
+        self._context = _Context()
+        self._pool = ProcessPoolExecutor(
+            1,
+            context=self._context,
+            initializer=worker.start,
+            initargs=(self._folder, os.getpid(), built_in),
+            env=_ENVIRONMENT,
+        )
+        self._sent: set[str] = set()
+        self._memory: int | None = None
+        self._measured = 0.0
+        self._stopped = False
+
+    def run(self, task: Task, payloads: Mapping[str, Payload], cancelled: Callable[[], bool]) -> Outcome:
+        unsent = {key: payload for key, payload in payloads.items() if key not in self._sent}
+        if unsent:
+            self._sent.update(unsent)
+            self._memory = None  # A new method may bring large imports, which are no leak.
+        start, outcome = time.perf_counter(), None
+        with suppress(BrokenProcessPool):
+            outcome = self._wait(self._pool.submit(worker.run, pickle.dumps((task, unsent))), cancelled)
+        outcome = outcome or self._cut_short(task, time.perf_counter() - start)
+        return replace(outcome, results=[self._with_output(result) for result in outcome.results])
+
+    def fit_for_more(self) -> bool:
+        """Whether the process is alive, and has not leaked much since it settled in."""
+        if self._stopped or not self._context.process.is_alive():
+            return False
+        if self._memory is not None and time.monotonic() < self._measured + 0.2:
+            return True
+        try:
+            memory = psutil.Process(self._context.process.pid).memory_info().rss
+        except psutil.Error:
+            return False
+        self._memory, self._measured = self._memory or memory, time.monotonic()
+        return memory < self._memory + _LARGEST_LEAK
+
+    def close(self) -> None:
+        self._kill()
+        self._deadline.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _wait(self, future: Future[bytes], cancelled: Callable[[], bool]) -> Outcome | None:
+        while not cancelled():
+            with suppress(TimeoutError):
+                return pickle.loads(future.result(_POLL))
+            # loky misses a death while a fork of the method's holds the worker's pipe open.
+            if self._deadline.passed() or not self._context.process.is_alive():
+                return None
+            if self._output.stat().st_size > _LARGEST_OUTPUT:
+                self._output.write_bytes(self._tail())
+        raise CancelledError
+
+    def _cut_short(self, task: Task, seconds: float) -> Outcome:
+        process = self._context.process
+        if process.is_alive() and self._deadline.passed():
+            if sys.platform != "win32":
+                with suppress(ProcessLookupError):
+                    os.kill(process.pid, signal.SIGUSR1)
+                time.sleep(2 * _POLL)  # For it to print its stack.
+            self._kill()
+            return Outcome([Result("timeout", seconds, cause=f"timed out after {task.timeout:g} s")])
+        self._kill()
+        code = process.exitcode or 0
+        return Outcome([Result("failed", seconds, cause=_exit_cause(code))] * len(task.fits), exit_code=code)
+
+    def _kill(self) -> None:
+        if self._stopped:
+            return
+        self._stopped = True
+        pid = self._context.process and self._context.process.pid
+        family = guard.descendants(pid) if pid else []
+        self._pool.shutdown(kill_workers=True)
+        if pid:
+            guard.kill_family(pid, family)
+
+    def _tail(self) -> bytes:
+        with self._output.open("rb") as file:
+            file.seek(max(0, self._output.stat().st_size - 4 * _TAIL))
+            return file.read(4 * _TAIL)
+
+    def _with_output(self, result: Result) -> Result:
+        if result.status == "ok":
+            return result
+        printed = _OUR_FRAMES.sub("", self._tail().decode(errors="replace")).strip()[-_TAIL:]
+        if not printed:
+            return result
+        return replace(result, traceback=f"{result.traceback}\nLast output:\n{printed}\n".lstrip())
+
+
+def _exit_cause(code: int) -> str:
+    if code >= 0:
+        return f"the process exited with code {code}"
+    name = {member.value: member.name for member in signal.Signals}.get(-code, f"signal {-code}")
+    if name == "SIGKILL":
+        return "the process was killed by SIGKILL, likely for running out of memory"
+    return f"the process crashed with {name}"

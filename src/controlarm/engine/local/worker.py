@@ -1,0 +1,115 @@
+"""What runs inside a worker process."""
+
+import faulthandler
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
+from functools import lru_cache
+from pathlib import Path
+from types import ModuleType
+from typing import TypeVar
+
+import numpy as np
+
+from controlarm.core.result import Result
+from controlarm.engine.local import guard
+from controlarm.engine.local.clock import Clock, Deadline
+from controlarm.engine.one_fit import Loaded, failure, score
+from controlarm.engine.tasks import Outcome, Payload, Task
+from controlarm.methods.method import Method
+from controlarm.usercode.payload import unpack
+
+OUTPUT, DEADLINE, NOTICE = "output", "deadline", "notice"
+_SAMPLES_KEPT = 4
+
+T = TypeVar("T")
+_session: "_Session"
+
+
+def start(folder: Path, parent: int, built_in: bool) -> None:
+    """Make this process a worker, with its files in `folder`."""
+    global _session
+    guard.enlist(folder, parent)
+    output = os.open(folder / OUTPUT, os.O_WRONLY | os.O_APPEND)
+    for source, target in ((os.open(os.devnull, os.O_RDONLY), 0), (output, 1), (output, 2)):
+        os.dup2(source, target)
+    with suppress(OSError):  # Out of memory, Linux is to end a worker and not the run.
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    if sys.platform != "win32":
+        faulthandler.register(signal.SIGUSR1, all_threads=False)  # Shows where a fit hangs.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Drops a Ctrl-C that came during start-up.
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
+        signal.signal(signal.SIGINT, handler)
+    multiprocessing.set_start_method(None, force=True)  # A method's own pools start as they would in a script.
+    sys.modules["__loky_main__"] = sys.modules["__main__"]
+    sys.modules["__main__"] = ModuleType("__main__")  # For the functions of the user's script or notebook.
+    _session = _Session(folder, built_in)
+
+
+def run(request: bytes) -> bytes:
+    """From a task, with the payloads that are new here, to its outcome. Plain pickle is quicker than loky's own."""
+    return pickle.dumps(_session.run(*pickle.loads(request)))
+
+
+class _Session:
+    def __init__(self, folder: Path, built_in: bool) -> None:
+        from controlarm.engine.local.compiling import CompiledElsewhere, share_kernels
+
+        self._restart = CompiledElsewhere
+        self._clock = Clock(Deadline(folder / DEADLINE))
+        self._payloads: dict[str, Payload] = {}
+        self._methods: dict[str, Method] = {}
+        self._load = lru_cache(_SAMPLES_KEPT)(_load)
+        share_kernels(folder.parent, folder.parent / NOTICE, self._clock, may_restart=built_in)
+
+    def run(self, task: Task, payloads: Mapping[str, Payload]) -> Outcome:
+        self._payloads.update(payloads)
+        os.ftruncate(1, 0)
+        try:
+            loaded = self._with_kernels(lambda: self._load(task.source, task.max_lag))
+        except Exception as error:
+            return Outcome([failure(error, 0.0)] * len(task.fits))
+        return Outcome([self._fit(task, loaded, key, seed) for key, seed in task.fits], loaded.record)
+
+    def _fit(self, task: Task, loaded: Loaded, key: str, seed: int) -> Result:
+        def attempt() -> Result:
+            with self._clock.limit(task.timeout):
+                if key not in self._methods:
+                    self._methods[key] = self._clock.untimed(unpack, self._payloads[key])
+                with _settings_restored() if task.isolated else nullcontext():
+                    return score(self._methods[key], loaded, seed)
+
+        start = time.perf_counter()
+        try:
+            return self._with_kernels(attempt)
+        except BaseException as error:
+            return failure(error, time.perf_counter() - start)
+
+    def _with_kernels(self, action: Callable[[], T]) -> T:
+        while True:
+            with suppress(self._restart):
+                return action()
+
+
+def _load(source: bytes, max_lag: int) -> Loaded:
+    return Loaded(pickle.loads(source).load(), max_lag)
+
+
+@contextmanager
+def _settings_restored() -> Iterator[None]:
+    """Undo the changes to the process that would most often decide the next fit."""
+    folder, streams, pid = Path.cwd(), (sys.stdout, sys.stderr), os.getpid()
+    try:
+        with np.errstate(**np.geterr()), warnings.catch_warnings():
+            yield
+    finally:
+        if os.getpid() != pid:  # A fork of the method's must not go on to answer as the worker.
+            os._exit(0)
+        sys.stdout, sys.stderr = streams
+        os.chdir(folder)

@@ -1,0 +1,58 @@
+"""A run's folder: its lock, and files that are either whole or absent."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from controlarm.core.errors import InputError
+from controlarm.core.files import replace_file
+from controlarm.engine.store.schema import cannot_write
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Create `folder` and hold it. The system frees the lock when its holder dies, so none is ever stale."""
+    lock = FileLock(folder / ".lock")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"another run is using {folder}. Wait for it to end, or choose another folder.") from None
+    except (FileExistsError, NotADirectoryError):
+        file = next((path for path in (folder, *folder.parents) if path.is_file()), folder)
+        raise InputError(f"{file} is a file, but a run needs a folder there. Choose another name.") from None
+    except OSError as error:
+        raise InputError(f"can't write in {folder}: {error.strerror}. Choose another folder.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def write_whole(path: Path, text: str) -> None:
+    try:
+        replace_file(path, text.encode(errors="backslashreplace"))
+    except OSError as error:
+        raise cannot_write(path, error.strerror) from None
+
+
+def strict_json(value: Mapping[str, Any]) -> str:
+    """JSON that any parser takes: NaN and infinity become null."""
+    text = json.dumps(_plain(value), indent=2, ensure_ascii=False, allow_nan=False)
+    return text.encode(errors="backslashreplace").decode() + "\n"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

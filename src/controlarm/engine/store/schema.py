@@ -1,0 +1,191 @@
+"""A run folder's store: its tables, and how values go into them and come out."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from controlarm.core.errors import InputError
+from controlarm.core.result import Result
+from controlarm.core.scores import Scores
+from controlarm.core.series import default_names
+from controlarm.core.truth import Truth
+from controlarm.engine.tasks import SampleRecord
+
+FORMAT = 2
+STORE = "run.sqlite"
+APPLICATION = 0x6341726D  # "cArm"
+PATIENCE = 60.0  # seconds that a reader and the writer wait for each other
+
+FORMAT_1 = f"""
+BEGIN;
+CREATE TABLE plans (
+    id INTEGER PRIMARY KEY, identity TEXT NOT NULL UNIQUE, turn INTEGER NOT NULL, created TEXT NOT NULL,
+    plan TEXT NOT NULL, versions TEXT NOT NULL, seeds TEXT NOT NULL, candidate TEXT, report TEXT
+);
+CREATE TABLE fits (
+    plan INTEGER, stage TEXT, scenario TEXT, arm TEXT, replicate INTEGER, role TEXT,
+    method TEXT NOT NULL, max_lag INTEGER NOT NULL, seed TEXT NOT NULL, result TEXT NOT NULL,
+    PRIMARY KEY (plan, stage, scenario, arm, replicate, role)
+) WITHOUT ROWID;
+CREATE TABLE samples (
+    key TEXT PRIMARY KEY, hash TEXT NOT NULL, redraws INTEGER NOT NULL, variables INTEGER NOT NULL,
+    edges BLOB NOT NULL, by_lag BLOB, excluded BLOB
+);
+CREATE TABLE results (
+    key TEXT PRIMARY KEY, sample TEXT, checksum INTEGER NOT NULL, status TEXT NOT NULL, seconds REAL NOT NULL,
+    lags INTEGER, scores BLOB, metrics TEXT NOT NULL, flags TEXT NOT NULL, notes TEXT NOT NULL,
+    cause TEXT NOT NULL, traceback TEXT NOT NULL
+);
+PRAGMA application_id = {APPLICATION};
+PRAGMA user_version = 1;
+COMMIT;
+"""
+
+# Format 2 keeps the whole of each fit's scores. Old rows have NULL in its columns, which leaves their checksums as they
+# were. It computes metrics when judging, so of the column `metrics` it reads and writes only the test error.
+_ADDED = {
+    "results": {"pvalues": "BLOB", "lag0": "BLOB", "selected": "BLOB"},
+    "samples": {"same_time": "BLOB", "names": "TEXT"},
+}
+TO_FORMAT_2 = "".join(
+    [
+        "BEGIN;",
+        *(f"ALTER TABLE {table} ADD {name} {kind};" for table in _ADDED for name, kind in _ADDED[table].items()),
+        "PRAGMA user_version = 2; COMMIT;",
+    ]
+)
+Row = tuple[Any, ...]
+
+
+def result_columns(version: int = FORMAT) -> str:
+    """What `decode_result` takes, from `results` joined with `samples` in a store of this format."""
+    results, samples = (", ".join(name if version > 1 else "NULL" for name in added) for added in _ADDED.values())
+    return (
+        f"checksum, status, seconds, lags, scores, metrics, flags, notes, cause, traceback, {results}, "
+        f"hash, redraws, variables, edges, by_lag, excluded, {samples}"
+    )
+
+
+def format_of(connection: sqlite3.Connection, path: Path) -> int:
+    """The store's format; 0 if it has no tables yet. One that isn't ours, or that is newer than we know, is refused."""
+    (application,), (version,) = (
+        connection.execute(f"PRAGMA {name}").fetchone() for name in ("application_id", "user_version")
+    )
+    if connection.execute("SELECT 1 FROM sqlite_master").fetchone() is None:
+        return 0
+    if application != APPLICATION:
+        raise InputError(f"{path} is a database, but not a controlarm store. Choose another folder.")
+    if version > FORMAT:
+        raise InputError(f"{path} has format {version}, and this controlarm reads format {FORMAT}. Upgrade controlarm.")
+    return int(version)
+
+
+class Damaged(InputError):
+    """The store holds something other than what was written to it."""
+
+
+def damaged(path: Path, detail: object) -> Damaged:
+    return Damaged(
+        f"{path} is damaged ({detail}), and was left as it is. Restore it from a copy, or choose another folder."
+    )
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn the faults of the disk and of the file at `path` into messages that say what to do."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            raise cannot_write(path, error) from None
+        if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
+            raise InputError(f"can't use {path}: {error}. Check its permissions, or choose another folder.") from None
+        if code == sqlite3.SQLITE_BUSY:
+            raise InputError(f"another program is holding {path} locked. Close it, and try again.") from None
+        if isinstance(error, sqlite3.ProgrammingError):
+            raise
+        raise damaged(path, error) from None
+
+
+def cannot_write(path: Path | str, detail: object) -> InputError:
+    return InputError(
+        f"can't write {path}: {detail}. If the disk is full, free some space and run the same command again; "
+        "the fits stored so far are kept."
+    )
+
+
+def encode_sample(sample: SampleRecord) -> Row:
+    """A row of `samples`. Its key is its content, so a result always stays with the very data that it came from."""
+    truth, variables = sample.truth, len(sample.names)
+    masks = (_blob(mask, bool) for mask in (truth.edges, truth.by_lag, truth.excluded, truth.same_time))
+    names = None if sample.names == default_names(variables) else json.dumps(sample.names)
+    cells = sample.hash, int(sample.redraws), variables, *masks, names
+    return f"{sample.hash}-{_checksum(cells):08x}", *cells
+
+
+def encode_result(result: Result, sample: Row | None) -> Row:
+    """A row of `results`, without its key."""
+    values, scores = result.values, result.scores
+    lags = values.shape[2] if values is not None and values.ndim == 3 else None
+    error = {} if result.test_error is None else {"test_error": result.test_error}
+    texts = map(json.dumps, (error, result.flags, result.notes))
+    more = (_blob(scores.pvalues), _blob(scores.lag0), _blob(scores.selected, bool)) if scores else (None,) * 3
+    cells = result.status, result.seconds, lags, _blob(values), *texts, result.cause, result.traceback, *more
+    sample_key, *sample_cells = sample or (None,)
+    return sample_key, _checksum([*cells, *sample_cells]), *cells
+
+
+def decode_result(row: Sequence[Any], path: Path) -> Result:
+    checksum, *cells = row
+    if checksum != _checksum(cells):  # SQLite checks its own structure, but not what the rows hold.
+        raise damaged(path, "a result fails its checksum")
+    status, seconds, lags, values, metrics, flags, notes, cause, traceback, pvalues, lag0, selected = cells[:12]
+    if status != "ok":
+        return Result(status, seconds, cause=cause, traceback=traceback)
+    _, redraws, variables, *masks, names = cells[12:]
+    pairs = variables, variables
+    shape = (*pairs, lags) if lags else pairs
+    scores = Scores.as_checked(
+        values=_array(values, shape),
+        pvalues=_array(pvalues, shape),
+        names=_texts(names) if names else default_names(variables),
+        notes=_texts(notes),
+        flags=_texts(flags),
+        lag0=_array(lag0, pairs),
+        selected=selected and _array(selected, pairs if len(selected) == variables**2 else shape, bool),
+    )
+    test_error = None if metrics == "{}" else json.loads(metrics).get("test_error")
+    return Result("ok", seconds, scores, _truth(variables, *masks), test_error, redraws)
+
+
+def _blob(cells: Any, kind: Any = "<f8") -> bytes | None:
+    return None if cells is None else np.asarray(cells, kind).tobytes()
+
+
+def _array(blob: bytes | None, shape: tuple[int, ...], kind: Any = "<f8") -> Any:
+    return None if blob is None else np.frombuffer(blob, kind).reshape(shape)
+
+
+def _checksum(cells: Sequence[Any]) -> int:
+    parts = (cell if isinstance(cell, bytes) else str(cell).encode() for cell in cells if cell is not None)
+    return zlib.crc32(b"\0".join(parts))
+
+
+@lru_cache(64)
+def _texts(encoded: str) -> tuple[str, ...]:
+    return tuple(json.loads(encoded))
+
+
+@lru_cache(64)
+def _truth(variables: int, edges: bytes, by_lag: bytes | None, excluded: bytes | None, same: bytes | None) -> Truth:
+    pairs = variables, variables
+    parts = (edges, pairs), (by_lag, (*pairs, -1)), (excluded, pairs), (same, pairs)
+    return Truth(*(_array(blob, shape, bool) for blob, shape in parts))

@@ -1,0 +1,151 @@
+"""Which kind of file this is, judged by its bytes and not by its name, and its reader."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import pyarrow as pa
+
+from controlarm.core.errors import InputError, unknown
+from controlarm.files import limits
+from controlarm.files.arrays import as_matrix
+from controlarm.files.disk import decode
+from controlarm.files.options import ReadOptions
+from controlarm.files.reader.delimited import check_width, read_delimited
+from controlarm.files.reader.excel import read_excel
+from controlarm.files.reader.frames import frame_sheet
+from controlarm.files.reader.psl import is_psl, read_psl
+from controlarm.files.reader.sheet import Sheet
+
+ZIP = b"PK\x03\x04"
+_PACKERS = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_FOREIGN = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
+    b"\x89HDF": "HDF5 or NetCDF",
+    b"CDF\x01": "NetCDF",
+    b"CDF\x02": "NetCDF",
+    b"MATLAB 5": "a MATLAB file",
+    b"%PDF-": "a PDF",
+}
+_MARKUP = {
+    r"\s*<(!doctype|html|\?xml|head|body|table)": "a web page or XML",
+    r'\s*(\{\s*"|\[\s*[\[{])': "JSON",
+}
+
+
+def parse(content: bytes, source: str, options: ReadOptions) -> Sheet:
+    """The columns in a file's `content`."""
+    content = _unpacked(content, source)
+    if content.startswith(ZIP):
+        return _from_zip(content, source, options)
+    if content.startswith(b"\x93NUMPY"):
+        return _from_numpy(content, source)
+    if content.startswith(b"PAR1"):
+        return _from_parquet(content, source)
+    for start, kind in _FOREIGN.items():
+        if content.startswith(start):
+            raise _foreign(source, kind)
+    for pattern, kind in _MARKUP.items():
+        if re.match(pattern, content[:1000].decode("utf-8-sig", "replace"), re.IGNORECASE):
+            raise _foreign(source, kind)
+    check_width(content, source, options)
+    text, encoding = decode(content, source, options.encoding)
+    sheet = read_psl(text, source, Path(source).stem) if is_psl(text) else read_delimited(text, source, options)
+    return sheet if encoding == "utf-8" else replace(sheet, notes=(f"The encoding is {encoding}.", *sheet.notes))
+
+
+def open_zip(content: bytes, source: str) -> tuple[zipfile.ZipFile, list[str]]:
+    """The archive, and its files in name order, less those that an operating system slips in."""
+    with damage(source, "zip archive"):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+    limits.check_bytes(source, sum(member.file_size for member in archive.infolist()), unpacked=True)
+    files = (member.filename for member in archive.infolist() if not member.is_dir())
+    return archive, sorted(name for name in files if not re.search(r"(^|/)(\.|__MACOSX|Thumbs\.db)", name))
+
+
+@contextmanager
+def damage(source: str, kind: str) -> Iterator[None]:
+    """Turn what the libraries raise for a broken file into one refusal."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (
+        *(OSError, EOFError, ValueError, KeyError, SyntaxError, RuntimeError),
+        *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException),
+    ) as error:
+        raise InputError(f"{source} is not a readable {kind}: {error}. Save or download it again.") from None
+
+
+def _unpacked(content: bytes, source: str) -> bytes:
+    opener = next((opener for start, opener in _PACKERS.items() if content.startswith(start)), None)
+    if opener is None:
+        return content
+    if opener is gzip.open:  # It ends with its size, modulo 4 GiB; a file that was cut off ends with anything.
+        stated = int.from_bytes(content[-4:], "little")
+        limits.check_bytes(source, stated if stated < 1100 * len(content) else 0, unpacked=True)
+    chunks, size = [], 0
+    with damage(source, "compressed file"), opener(io.BytesIO(content)) as file:  # type: ignore[operator]
+        while chunk := file.read(1 << 24):
+            size += len(chunk)
+            limits.check_bytes(source, size, unpacked=True)
+            chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def _from_zip(content: bytes, source: str, options: ReadOptions) -> Sheet:
+    archive, members = open_zip(content, source)
+    if "xl/workbook.xml" in members:
+        with damage(source, "Excel workbook"):
+            return read_excel(content, source, options)
+    if "content.xml" in members or "[Content_Types].xml" in members:
+        raise _foreign(source, "an office document other than .xlsx")
+    names = {name.removesuffix(".npy"): name for name in members}
+    names |= {PurePosixPath(name).name: name for name in members if options.sheet == PurePosixPath(name).name}
+    if options.sheet is None and len(members) != 1:
+        listed = ", ".join(list(names)[:3]) + (", …" if len(names) > 3 else "")
+        raise InputError(f"{source} holds {len(members):,} files ({listed}). Choose one with --sheet.")
+    chosen = options.sheet or next(iter(names))
+    if chosen not in names:
+        raise InputError(f"{source}: {unknown('member', chosen, names)}")
+    with damage(source, "zip archive"):
+        return parse(archive.read(names[chosen]), f"{source}/{names[chosen]}", replace(options, sheet=None))
+
+
+def _from_numpy(content: bytes, source: str) -> Sheet:
+    if re.search(rb"'\|O'", content[:10_000].split(b"\n")[0]):
+        raise InputError(f"{source} holds Python objects, which are unsafe to load. Save an array of floats.")
+    with damage(source, "NumPy file"):
+        array = np.load(io.BytesIO(content), allow_pickle=False)
+    if array.dtype.names:
+        return frame_sheet(array.ravel(), source)
+    if array.ndim != 3:
+        return frame_sheet(as_matrix(array[:, None] if array.ndim == 1 else array, source), source)
+    episodes, rows, variables = array.shape
+    sheet = frame_sheet(as_matrix(array.reshape(episodes * rows, variables), source), source)
+    labels = np.repeat(np.arange(episodes, dtype=np.float64), rows)
+    return replace(sheet, columns={**sheet.columns, "episode": labels}, notes=("Axes: (episode, time, variable).",))
+
+
+def _from_parquet(content: bytes, source: str) -> Sheet:
+    import pyarrow.parquet as pq
+
+    with damage(source, "Parquet file"):
+        file = pq.ParquetFile(pa.BufferReader(content))
+        limits.check_columns(source, file.metadata.num_columns)
+        limits.check_bytes(source, 8 * file.metadata.num_rows * file.metadata.num_columns, unpacked=True)
+        frame = file.read().to_pandas()
+    return frame_sheet(frame, source)
+
+
+def _foreign(source: str, kind: str) -> InputError:
+    return InputError(f"{source} is {kind}, which controlarm doesn't read. Save it as CSV, .xlsx, Parquet or .npy.")

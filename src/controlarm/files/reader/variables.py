@@ -1,0 +1,68 @@
+"""Variables as numbers, in time order: what one file, or several together, were understood to hold."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from controlarm.core.arrays import Floats, Indices, Mask
+from controlarm.core.errors import InputError
+from controlarm.core.text import count
+from controlarm.files.prepare import Observed, cut_at_gaps
+from controlarm.files.reader.timeline import Timeline, Times, is_dated, spell, timeline
+
+_NAMES_SHOWN = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Variables:
+    """`values` has NaN where missing. `time` rises within each `recording`; without it, rows are one step apart."""
+
+    source: str
+    values: Floats
+    names: tuple[str, ...]
+    time: Times | None = None
+    recording: Indices | None = None
+    intervened: Mask | None = None
+    notes: tuple[str, ...] = ()
+
+    def take(self, rows: slice | Indices | Mask) -> Self:
+        labelled: list[Any] = [self.time, self.recording, self.intervened]
+        time, recording, marks = (None if labels is None else labels[rows] for labels in labelled)
+        return replace(self, values=self.values[rows], time=time, recording=recording, intervened=marks)
+
+    def select(self, names: tuple[str, ...]) -> Self:
+        if names == self.names:
+            return self
+        columns = [self.names.index(name) for name in names]
+        intervened = None if self.intervened is None else self.intervened[:, columns]
+        return replace(self, values=self.values[:, columns], names=names, intervened=intervened)
+
+    def between(self, first: str, last: str = "9999-12-31") -> Self:
+        """The rows from one date to another, both included."""
+        if self.time is not None and is_dated(self.time):
+            days = self.time.astype("datetime64[D]")
+            rows = (days >= np.datetime64(first)) & (days <= np.datetime64(last))
+            if rows.sum() > 1:
+                return self.take(rows)
+        raise InputError(f"{self.source} has no dates from {first} on. It is not the file that the card describes.")
+
+    def timeline(self) -> Timeline:
+        if self.time is None:
+            return Timeline(np.zeros(len(self.values), bool), "", 0.0)
+        return timeline(self.time, self.recording)
+
+    def observed(self) -> Observed:
+        """The complete rows, cut at gaps, with notes that start with what they are."""
+        line = self.timeline()
+        observed = cut_at_gaps(self.values, self.names, self.recording, line.after_gap, self.intervened)
+        names = ", ".join(self.names[:_NAMES_SHOWN]) + (", …" if len(self.names) > _NAMES_SHOWN else "")
+        summary = f"Read {count(observed.series.rows, 'row')} of {count(len(self.names), 'variable')} ({names})"
+        if observed.recording is not None:
+            summary += f" in {len(np.unique(observed.recording)):,} episodes"
+        if self.time is None:
+            summary += "; no time column, so the rows are taken in order."
+        else:
+            kept = self.time[~np.isnan(self.values).any(axis=1)]
+            summary += f", from {spell(kept.min())} to {spell(kept.max())}, at a step of {line.step}."
+        return replace(observed, notes=(summary, *self.notes, *observed.notes))

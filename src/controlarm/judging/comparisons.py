@@ -1,0 +1,85 @@
+"""From results to the paired leads that the verdict rule weighs."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from controlarm.core.findings import CANDIDATE
+from controlarm.scenarios.draws import OBSERVED
+from controlarm.scenarios.scenario import Scenario
+from controlarm.stats.bounded import Bounded
+from controlarm.stats.table import FitTable
+from controlarm.stats.verdict import Case, Comparison
+
+
+def by_family(scenarios: Iterable[Scenario]) -> dict[str, list[str]]:
+    """The scenarios' names, by family."""
+    families: dict[str, list[str]] = {}
+    for scenario in scenarios:
+        families.setdefault(scenario.family, []).append(scenario.name)
+    return families
+
+
+def measured(
+    table: FitTable, scenarios: Sequence[str], role: str, arm: str = OBSERVED, metric: str = "auroc"
+) -> Bounded:
+    """A role's `(scenario, replicate)` metric. A fit that failed or never ran could have scored anything."""
+    cells = [table.cell(scenario, arm, role) for scenario in scenarios]
+    values = np.full((len(cells), max(map(len, cells))), np.nan)  # Recorded scenarios may differ in their replicates.
+    failed = np.zeros(values.shape, bool)
+    for row, (scenario, cell) in enumerate(zip(scenarios, cells, strict=True)):
+        values[row, : len(cell)] = table.metric(scenario, arm, role, metric)
+        failed[row, : len(cell)] = [not result or result.status != "ok" for result in cell]
+    return Bounded.unit(values, failed)
+
+
+def mostly_flagged(table: FitTable, scenario: str, role: str, code: str, arm: str = OBSERVED) -> bool:
+    """Whether over half of a role's fits on a scenario carry this flag."""
+    cell = table.cell(scenario, arm, role)
+    return 2 * sum(bool(result and code in result.flags) for result in cell) > len(cell)
+
+
+def control_scores(
+    table: FitTable, scenarios: Sequence[str], role: str, arm: str = OBSERVED, metric: str = "auroc"
+) -> Bounded:
+    """A control's scores, left out of each scenario where its scores mostly all tie: beating that is no win."""
+    scores = measured(table, scenarios, role, arm, metric)
+    out = np.array([[mostly_flagged(table, scenario, role, "degenerate", arm)] for scenario in scenarios])
+    return Bounded(np.where(out, np.nan, scores.low), np.where(out, np.nan, scores.high))
+
+
+def comparable(comparisons: Iterable[Comparison]) -> list[Comparison]:
+    """Those that have anything to compare."""
+    return [comparison for comparison in comparisons if not np.isnan(comparison.leads.low).all()]
+
+
+def lead_over(name: str, candidate: Bounded, control: Bounded) -> Comparison:
+    return Comparison(name, candidate - control, bar=control.mean)
+
+
+def leads_over(
+    table: FitTable, scenarios: Sequence[str], roles: Iterable[str], arm: str = OBSERVED, metric: str = "auroc"
+) -> list[Comparison]:
+    """The candidate's lead over each of these controls, on the same arm."""
+    candidate = measured(table, scenarios, CANDIDATE, arm, metric)
+    return comparable(lead_over(role, candidate, control_scores(table, scenarios, role, arm, metric)) for role in roles)
+
+
+def case_of(
+    table: FitTable,
+    scenarios: Sequence[str],
+    comparisons: Sequence[Comparison],
+    arm: str = OBSERVED,
+    itself_on: Iterable[tuple[str, str]] = (),
+) -> Case:
+    """The comparisons, with whether the candidate or a control was undertrained in one of the scenarios.
+
+    `itself_on` names each scenario and arm on which the candidate serves as its own control.
+    """
+
+    def undertrained(role: str) -> bool:
+        return any(mostly_flagged(table, scenario, role, "undertrained", arm) for scenario in scenarios)
+
+    rivals = any(undertrained(comparison.control) for comparison in comparisons if comparison.control != "untrained")
+    own = any(mostly_flagged(table, scenario, CANDIDATE, "undertrained", other) for scenario, other in itself_on)
+    return Case(comparisons, undertrained(CANDIDATE), rivals or own)

@@ -1,0 +1,102 @@
+"""A verdict in words: how the candidate stands, by how much, and what follows."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from controlarm.core.findings import Lead, Standing, Verdict
+from controlarm.core.text import count, listing
+from controlarm.stats.verdict import Decision, Rule, replicates_needed
+
+_STANDS: dict[Standing, str] = {
+    "ahead": "is ahead of",
+    "level": "is level with",
+    "behind": "is behind",
+    "unclear": "is not clearly ahead of or behind",
+}
+_MOST_REPLICATES = 10_000
+
+
+@dataclass(frozen=True)
+class Wording:
+    """How a claim's sentence names things. `phrases` stand for controls whose names don't explain themselves."""
+
+    subject: str = "The candidate"
+    unit: str = "AUROC"
+    phrases: Mapping[str, str] = field(default_factory=dict)
+    empty: str = "Every control's scores all tie here, so there is nothing to beat. Add a control with --control."
+    closing: str = ""  # a further sentence, such as what the verdict generalises over
+
+    def phrase(self, control: str) -> str:
+        return self.phrases.get(control, control)
+
+
+def sentence(
+    decision: Decision, lead: Lead, wording: Wording, scenarios: Sequence[str], rule: Rule, claims: int
+) -> str:
+    if lead.effect is None:
+        return "Too few fits finished to compare anything: mend the failures, and run the same command again."
+    comparisons = decision.evidence.case.comparisons
+    other = wording.phrase(lead.control)
+    if decision.verdict == "survives" and len(comparisons) > 1:
+        other = f"every control, and closest to {other}"
+    relation = stands(decision.standing, decision.verdict, lead)
+    opening = f"{wording.subject} {relation} {other} ({figures(lead, wording.unit, rule)})"
+    return f"{opening}{_consequence(decision, wording, scenarios, rule, claims)}. {wording.closing}".rstrip()
+
+
+def figures(lead: Lead, unit: str, rule: Rule, replicates: bool = True) -> str:
+    """`+0.021 AUROC, 95% interval +0.012 to +0.030, 50 replicates`."""
+    parts = [f"{signed(lead.effect)} {unit}"]
+    if lead.low is not None and lead.high is not None:
+        parts.append(f"{100 * (1 - rule.level):g}% interval {signed(lead.low)} to {signed(lead.high)}")
+    return ", ".join([*parts, count(lead.n, "replicate")] if replicates else parts)
+
+
+def signed(value: float | None) -> str:
+    return "–" if value is None else f"{value:+z.3f}"
+
+
+def stands(standing: Standing, verdict: Verdict, lead: Lead) -> str:
+    if standing == "unclear" and verdict == "refuted":
+        return "is no better than"
+    # Its own interval lies under zero, but with this many controls one may do so by chance.
+    if standing == "unclear" and lead.high is not None and lead.high < 0:
+        return "may be behind"
+    return _STANDS[standing]
+
+
+def _consequence(decision: Decision, wording: Wording, scenarios: Sequence[str], rule: Rule, claims: int) -> str:
+    evidence = decision.evidence
+    if decision.verdict == "refuted" and decision.standing != "behind":
+        return f": any lead is under the margin of {rule.margin:g}"
+    if decision.obstacle == "scenario" and evidence.lost:
+        control, scenario = evidence.lost
+        other = wording.phrase(evidence.case.comparisons[control].control)
+        return f", but is behind {other} on {scenarios[scenario]}, which more replicates would not change"
+    match decision.obstacle:
+        case "noise":
+            lost = "" if all(c.leads.complete for c in evidence.case.comparisons) else "some fits failed, and "
+            return f"; {lost}{_more_replicates(decision, rule, claims)}"
+        case "identical":
+            tied = evidence.case.comparisons[int(evidence.leads.all_zero.argmax())].control
+            return f"; it ties with {wording.phrase(tied)} on every replicate, so no number of them would show a lead"
+        case "ceiling":
+            return f"; AUROC here is already above {rule.ceiling:g}, which leaves no room for a lead"
+        case "failures":
+            unsure = [wording.phrase(c.control) for c in evidence.case.comparisons if not c.leads.complete]
+            where = "" if len(unsure) == len(evidence.case.comparisons) else f" of {listing(unsure)}"
+            return f"; the failed fits{where} leave the verdict open, so mend them and run the same command again"
+        case "undertrained":
+            who = "it" if evidence.refuting.any() else "a control"
+            return f"; {who} is undertrained here, so that decides nothing until it is trained for longer"
+    return ""
+
+
+def _more_replicates(decision: Decision, rule: Rule, claims: int) -> str:
+    needed = replicates_needed(decision.evidence, claims, rule)
+    if not needed < _MOST_REPLICATES:
+        return f"a fresh run would need over {_MOST_REPLICATES:,} replicates to decide"
+    needed = max(needed, float(decision.evidence.leads.n.max()) + 1)
+    step = 10 ** max(int(math.log10(needed)) - 1, 1)
+    return f"a fresh run would need about {math.ceil(needed / step) * step:,} replicates to decide"

@@ -1,1 +1,0 @@
-"""Classical methods, computed from shared cross-products."""

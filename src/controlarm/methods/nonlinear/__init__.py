@@ -1,0 +1,1 @@
+"""Classical methods that can see nonlinear edges."""

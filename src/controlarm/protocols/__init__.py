@@ -1,0 +1,1 @@
+"""Protocols as data: the scenarios, controls, sizes and rule of each preset."""

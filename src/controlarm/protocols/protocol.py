@@ -1,0 +1,94 @@
+"""What a protocol is made of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from controlarm.core.errors import unknown
+from controlarm.methods.catalogue import builtin
+from controlarm.methods.method import Method
+from controlarm.scenarios.scenario import Scenario
+from controlarm.scenarios.simulated import with_params
+from controlarm.scenarios.violations.violation import Violation
+from controlarm.stats.verdict import Rule
+
+# With fewer replicates, a method that now and then collapses survives too often.
+FEWEST_FINAL_REPLICATES = 50
+
+
+@dataclass(frozen=True)
+class Control:
+    """A built-in method as audits run it. `tuning` says how its settings are chosen, for the report."""
+
+    name: str
+    tuning: str = "nothing to tune"
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+    def method(self) -> Method:
+        return builtin(self.name, **self.params)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """One scenario at several `values` of a violation, or of its system's parameter. The first is the easy end."""
+
+    name: str
+    base: Scenario
+    along: Violation | str
+    values: tuple[float, ...]
+
+    @property
+    def axis(self) -> str:
+        return self.along if isinstance(self.along, str) else self.along.name
+
+    def at(self, value: float) -> Scenario:
+        along = self.along
+        point = with_params(self.base, **{along: value}) if isinstance(along, str) else along(self.base, value)
+        return replace(point, name=f"{self.name}={value:g}", lineage=self.name)
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    summary: str
+    replicates: int  # of each scenario
+    scenarios: tuple[Scenario, ...]
+    intervention_scenarios: tuple[Scenario, ...]
+    resamples: int  # block resamples of a real series whose card is large enough to decide
+    sweeps: tuple[Sweep, ...] = ()
+    other_networks: tuple[str, ...] = ()
+    real: tuple[str, ...] = ()  # the real data sets that divide into replicates
+    violations: tuple[str, ...] = ()  # those on the map of where a method breaks
+
+    @property
+    def provisional(self) -> bool:
+        return self.name == "quick" or self.replicates < FEWEST_FINAL_REPLICATES
+
+
+@dataclass(frozen=True, eq=False)
+class Protocol:
+    """Everything that an audit fixes before it meets a method. Once it is no `draft`, it never changes."""
+
+    name: int | str
+    presets: Mapping[str, Preset]
+    stages: tuple[str, ...]
+    baselines: tuple[Control, ...]
+    trivial: tuple[Control, ...]  # statistics that ignore time
+    real_data_controls: tuple[Control, ...] = ()  # further controls, on real data alone
+    rule: Rule = field(default_factory=Rule)
+    blind_below: float = 0.0  # a verdict says so where the best control's AUROC is lower
+    draft: bool = False
+
+    @property
+    def scenarios(self) -> dict[str, Scenario]:
+        """Those of all its presets, by name."""
+        return {s.name: s for preset in self.presets.values() for s in preset.scenarios + preset.intervention_scenarios}
+
+    @property
+    def controls(self) -> dict[str, Control]:
+        return {control.name: control for control in self.baselines + self.trivial + self.real_data_controls}
+
+    def preset(self, name: str) -> Preset:
+        if name not in self.presets:
+            raise unknown("preset", name, self.presets)
+        return self.presets[name]

@@ -1,0 +1,86 @@
+"""The methods' ranks under each reading of a card."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from controlarm.core.figure_data import Ranking, Ranks
+from controlarm.core.findings import CANDIDATE
+from controlarm.core.record import PlanRecord
+from controlarm.core.text import count
+from controlarm.report.blocks import Block, Figure, Paragraph, Row, Table, emphasis
+from controlarm.report.drawing.axes import SMALL, TOP, Rows, Scale, gutter, heading
+from controlarm.report.drawing.marks import BLUE, INK, MUTED, WASH, WIDTH, Box, Dot, Label, Mark, Panel
+from controlarm.report.wording import MISSING, number, p_value
+
+_RANK_ROOM = 24
+_CAPTION = (
+    "Each method's rank and AUROC under each reading of a card. An AUROC in the shaded range can't be told from "
+    "chance with so few edges."
+)
+
+
+def in_full(exhibits: Sequence[Ranks], plan: PlanRecord) -> Iterator[Block]:
+    yield Figure("ranks", _CAPTION, [_panel(ranks, ranking) for ranks in exhibits for ranking in ranks.rankings])
+    for ranks in exhibits:
+        for ranking in ranks.rankings:
+            if ranking.flips:
+                yield Paragraph(" ".join(ranking.flips), f"{_name(ranks, ranking)}:")
+    yield from map(_table, exhibits)
+
+
+def in_brief(exhibits: Sequence[Ranks], plan: PlanRecord) -> Iterator[Paragraph | Table]:
+    for ranks in exhibits:
+        for ranking in ranks.rankings:
+            yield Paragraph(_in_words(ranks, ranking), f"{_name(ranks, ranking)} ({count(ranking.edges, 'edge')}):")
+            if ranking.flips:
+                yield Paragraph(" ".join(ranking.flips))
+
+
+def _in_words(ranks: Ranks, ranking: Ranking) -> str:
+    """`candidate 2 of 4: pcmci > candidate = lasso > ridge.`"""
+    ranked = [(rank, method) for rank, method, _ in _in_order(ranks, ranking) if rank]
+    order = " > ".join(" = ".join(method for _, method in tied) for _, tied in groupby(ranked, lambda pair: pair[0]))
+    place = next((f"{rank} of {len(ranked)}" for rank, method in ranked if method == CANDIDATE), "unranked")
+    return f"candidate {place}: {order}." if ranked else "no method is ranked."
+
+
+def _name(ranks: Ranks, ranking: Ranking) -> str:
+    return f"{ranks.title}, {ranking.reading}"
+
+
+def _in_order(ranks: Ranks, ranking: Ranking) -> list[tuple[int | None, str, float | None]]:
+    entries = zip(ranking.ranks, ranks.methods, ranking.aurocs, strict=True)
+    return sorted(entries, key=lambda entry: entry[0] or len(ranks.methods) + 1)
+
+
+def _panel(ranks: Ranks, ranking: Ranking) -> Panel:
+    entries, scale = _in_order(ranks, ranking), Scale(0, 1, gutter(ranks.methods) + _RANK_ROOM, WIDTH - 50)
+    rows = Rows([method for _, method, _ in entries], CANDIDATE, scale, "AUROC", inset=_RANK_ROOM)
+    marks: list[Mark] = heading(_name(ranks, ranking), count(ranking.edges, "edge"))
+    for row, (rank, method, auroc) in enumerate(entries):
+        y, ours = rows.y(row), method == CANDIDATE
+        colour = INK if ours else MUTED
+        marks.append(Label(scale.start - 10, y, str(rank or MISSING), "end", colour, SMALL, ours))
+        marks.append(Label(WIDTH - 2, y, number(auroc, ".3f"), "end", colour, SMALL, ours))
+        if auroc is not None:
+            marks.append(Dot(scale(auroc), y, BLUE if ours else MUTED, filled=ours))
+    reach = scale(1 if ranking.threshold is None else ranking.threshold)
+    chance = Box(scale(0), TOP - 2, reach - scale(0), rows.bottom - TOP + 2, WASH)
+    return rows.panel(f"{_name(ranks, ranking)}: {_in_words(ranks, ranking)}", marks, behind=[chance])
+
+
+def _table(ranks: Ranks) -> Table:
+    readings = ranks.rankings
+    rows = [Row(("Method", *(ranking.reading for ranking in readings)), "head")]
+    for index, method in enumerate(ranks.methods):
+        cells = [
+            f"{number(r.aurocs[index], '.3f')} ({r.ranks[index]})" if r.ranks[index] else MISSING for r in readings
+        ]
+        rows.append(Row((method, *cells), emphasis(method == CANDIDATE)))
+    rows += [
+        Row(["Against chance"], "group"),
+        Row(("Edges", *(str(ranking.edges) for ranking in readings))),
+        Row(("Smallest AUROC told from chance", *(number(ranking.threshold, ".3f") for ranking in readings))),
+        Row(("The candidate's p", *(p_value(ranking.p) for ranking in readings))),
+    ]
+    return Table(f"AUROC and rank on {ranks.title}, under each reading", rows)

@@ -1,0 +1,1 @@
+"""Real data sets: their cards, their downloads and their loaders."""

@@ -1,0 +1,112 @@
+"""Downloads of the published data sets: the only code that touches the network."""
+
+import datetime
+import logging
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pooch
+
+from controlarm.core.errors import InputError, require_extra
+from controlarm.files.limits import check_bytes
+from controlarm.scenarios.real.cards import shipped_card
+from controlarm.scenarios.real.catalogue import dataset_paths, file_hash
+from controlarm.scenarios.real.published import FINANCE_DAYS, PUBLISHED
+
+TIMEOUT_SECONDS = 30
+_CHUNK = 1 << 14
+
+Watcher = Callable[[str, int, int], None]  # a file's name, the bytes received, and the bytes in all or 0
+
+
+def fetch(name: str, mirror: str | None, watch: Watcher) -> list[Path]:
+    """Download a data set beside its place, and move it in only when all of it reads as its card says."""
+    paths = dataset_paths(name)
+    published, variables, folder = PUBLISHED[name], shipped_card(name).variables, paths[0].parent
+    url = mirror or published.url
+    if url is None:
+        require_extra("yfinance", "finance", f"the {name} data")
+    elif not url.startswith(("http://", "https://")):
+        raise InputError(f'--from takes the address of a folder, starting with https://, not "{url}".')
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as staging:
+            drafts = [Path(staging, path.name) for path in paths]
+            try:
+                for draft in drafts:
+                    if url is None:
+                        _download_closes(variables, draft)
+                    else:
+                        _download(f"{url.rstrip('/')}/{draft.name}", published.files[draft.name], draft, watch)
+                published.load(drafts, variables)
+            except InputError as error:
+                cause = str(error).replace(str(drafts[0].parent), "download")
+                raise InputError(f"could not fetch {name}; nothing in {folder} was changed.\n{cause}") from None
+            return [draft.replace(path) for draft, path in zip(drafts, paths, strict=True)]
+    except OSError as error:
+        raise InputError(f"{folder} can't be written: {error.strerror}. Point CONTROLARM_DATA elsewhere.") from None
+
+
+@dataclass
+class _Meter:
+    """What Pooch takes for a progress bar. It also stops a download that would never end."""
+
+    name: str
+    watch: Watcher
+    total: int = 0
+    received: int = 0
+
+    def update(self, amount: int) -> None:
+        self.received += amount
+        check_bytes(self.name, max(self.received, self.total))
+        self.watch(self.name, self.received, self.total)
+
+    def reset(self) -> None:
+        self.received = 0
+
+    def close(self) -> None:
+        pass
+
+
+def _download(url: str, pinned: str | None, draft: Path, watch: Watcher) -> None:
+    import requests
+
+    pooch.get_logger().setLevel(logging.WARNING)
+    downloader = pooch.HTTPDownloader(progressbar=_Meter(draft.name, watch), chunk_size=_CHUNK, timeout=TIMEOUT_SECONDS)
+    try:
+        pooch.retrieve(url, None, draft.name, draft.parent, downloader=downloader)
+    except requests.HTTPError as error:
+        status = error if error.response is None else f"{error.response.status_code} {error.response.reason}"
+        raise InputError(f"{url} answered {status}. Try again later, or name a mirror with --from.") from None
+    except requests.exceptions.ChunkedEncodingError:
+        raise InputError(f"The download of {url} was cut off. Try again.") from None
+    except requests.RequestException as error:
+        raise InputError(f"{url} could not be reached ({type(error).__name__}). Check the connection.") from None
+    if draft.read_bytes().lstrip().startswith(b"<"):
+        raise InputError(f"{url} sent a web page in place of the data. Try again later, or name a mirror with --from.")
+    if pinned and (found := file_hash(draft)) != pinned:
+        raise InputError(
+            f"{url} has the wrong hash (SHA-256 {found[:12]}…, not {pinned[:12]}…): it was damaged or changed. "
+            "Try again, or name a mirror with --from."
+        )
+
+
+def _download_closes(tickers: tuple[str, ...], draft: Path) -> None:
+    import yfinance
+
+    first, last = FINANCE_DAYS
+    end = datetime.date.fromisoformat(last) + datetime.timedelta(days=1)  # yfinance leaves out its end date.
+    try:
+        prices = yfinance.download(list(tickers), start=first, end=end.isoformat(), auto_adjust=True, progress=False)
+    except Exception as error:  # It raises its own errors and those of its HTTP client.
+        raise InputError(f"yfinance failed: {error}. Try again later.") from None
+    # For a ticker that fails, it logs an error and returns an empty column.
+    closes = None if prices is None or prices.empty else prices["Close"].reindex(columns=list(tickers))
+    lacking = tickers if closes is None else tuple(closes.columns[closes.isna().any()])
+    if closes is None or lacking:
+        raise InputError(f"yfinance gave no prices, or not all, for {', '.join(lacking)}. Try again later.")
+    if (days := (str(closes.index[0])[:10], str(closes.index[-1])[:10])) != FINANCE_DAYS:
+        raise InputError(f"yfinance gave prices from {days[0]} to {days[1]}, not {first} to {last}. Try again later.")
+    closes.to_csv(draft, index_label="Date")

@@ -1,0 +1,28 @@
+"""A user's simulator, `draw(seed) -> (x, graph)`, as a scenario."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from controlarm.core.errors import InputError
+from controlarm.scenarios.checked import as_sample, checked_sample
+from controlarm.scenarios.scenario import Replicate, Scenario
+from controlarm.usercode.loading import load
+from controlarm.usercode.resolve import name_of
+
+
+def simulator(given: str | Callable[[int], Any]) -> Scenario:
+    """The scenario of a function, or of `file.py:function`. Its attribute `max_lag`, if it has one, is the horizon."""
+    name, draw = (given, load(given).function) if isinstance(given, str) else (name_of(given), given)
+    try:
+        inspect.signature(draw).bind(0)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the scenario {name} can't be called as draw(seed): {error}.") from None
+    summary = (inspect.getdoc(draw) or "").partition("\n")[0] if inspect.isroutine(draw) else ""
+    scenario = Scenario(name, lambda replicate: as_sample(draw(replicate.seed)), description=summary.rstrip("."))
+    by_lag = checked_sample(scenario, Replicate(0, 0)).truth.by_lag
+    deepest = 0 if by_lag is None else np.shape(by_lag)[2]
+    return replace(scenario, max_lag=getattr(draw, "max_lag", max(scenario.max_lag, deepest)))

@@ -1,0 +1,159 @@
+"""The table of simulated systems, and `simulate`. A new system is a function, and a line here."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import Any, Literal
+
+import numpy as np
+from numpy.random import Generator
+
+from controlarm.core.arrays import Floats
+from controlarm.core.errors import InputError, real_number, unknown, whole_number
+from controlarm.core.seeds import generator
+from controlarm.core.series import Series
+from controlarm.core.text import listing
+from controlarm.core.truth import Sample
+from controlarm.scenarios.systems.process import Process, Setting
+
+MOST_DRAWS = 1000
+MOST_VARIABLES = 1000
+MOST_CELLS = 200_000_000
+
+
+@dataclass(frozen=True)
+class System:
+    home: str  # module:function, under controlarm.scenarios.systems; called as function(rng, setting, **own)
+    family: Literal["linear", "nonlinear", "interacting", "chaotic"]
+    sizes: Mapping[int, int]  # the usual rows by number of variables; the first is the default
+    summary: str
+    fewest: int = 2
+    most: int = MOST_VARIABLES
+    takes_interventions: bool = False
+
+
+_CAUSEME = {10: 800, 5: 500, 20: 1000}
+
+# fmt: off
+SYSTEMS = {
+    "chain": System("var:chain", "linear", {5: 2000}, "Each variable drives the next"),
+    "fork": System("var:fork", "linear", {5: 2000}, "The first variable drives all others"),
+    "random": System("var:random", "linear", {10: 3000}, "A random sparse VAR(1)", fewest=3),
+    "var2": System("var:var2", "linear", {5: 3000}, "A random sparse VAR(2)", fewest=3),
+    "regime": System("regime:regime", "linear", {3: 4000}, "A chain that reverses halfway", fewest=3),
+    "block": System("var:block", "linear", {20: 300}, "Three rank-one blocks of edges, at lags 1, 3 and 5", fewest=3),
+    "delayed": System("delayed:delayed", "linear", {20: 300}, "Two edges, at lags 3 and 4", fewest=4),
+    "causeme-linear": System("sparse:causeme_linear", "linear", _CAUSEME, "CauseMe-style: linear edges at lags 1 to 3"),
+    "causeme-nonlinear": System("sparse:causeme_nonlinear", "nonlinear", _CAUSEME, "CauseMe-style: some edges squared"),
+    "additive": System("sparse:additive", "nonlinear", {10: 500}, "A sum of tanh and bump edges at lags 1 to 3"),
+    "product": System("sparse:product", "interacting", {10: 500}, "Each variable follows a product of two", fewest=4),
+    "blend": System("sparse:blend", "interacting", {10: 500}, "From linear edges to products, by degrees", fewest=4),
+    "lorenz63": System("lorenz:lorenz63", "chaotic", {3: 1000}, "The Lorenz-63 attractor", fewest=3, most=3),
+    "lorenz96": System("lorenz:lorenz96", "chaotic", {10: 1500}, "The Lorenz-96 ring", fewest=5),
+    "intervention-var": System("var:intervention_var", "linear", {10: 300}, "A persistent VAR(3) to intervene on",
+                               takes_interventions=True),
+    "hidden-cause": System("hidden_cause:hidden_cause", "linear", {10: 500}, "A VAR(2) with hidden common causes",
+                           takes_interventions=True),
+}
+# fmt: on
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """A system with its first trajectory. `spread` is each variable's standard deviation before observation noise."""
+
+    process: Process
+    sample: Sample
+    spread: Floats
+    observation_noise: float
+
+
+def simulate(
+    name: str,
+    seed: int = 0,
+    *,
+    variables: int | None = None,
+    rows: int | None = None,
+    coupling: float = 1.0,
+    observation_noise: float = 0.0,
+    holdout: int = 0,
+    **own: Any,
+) -> Sample:
+    """Draw the system `name`, and return its raw trajectory `.x` with its graph `.truth`.
+
+    `coupling` multiplies the edges between different variables. `observation_noise` is in each variable's standard
+    deviations. `holdout` adds that many later rows as `.holdout`, and leaves `.x` as it is. `own` are the system's
+    own parameters, such as `density`. A draw that is unstable, or whose graph is empty or complete, is drawn again
+    and counted in `.redraws`.
+    """
+    shared = {"variables": variables, "rows": rows, "coupling": coupling, "observation_noise": observation_noise}
+    return draw_system(name, seed, holdout=holdout, **shared, **own).sample
+
+
+def draw_system(name: str, seed: int, *, observation_noise: Any = 0.0, holdout: Any = 0, **parameters: Any) -> Drawn:
+    """`simulate`, keeping the process so that it can run again."""
+    system = lookup(name)
+    seed, holdout = whole_number("seed", seed, 0), whole_number("holdout", holdout, 0)
+    noise = real_number("observation_noise", observation_noise, zero=True)
+    setting = _setting(name, holdout, *map(parameters.pop, ("variables", "rows", "coupling"), (None, None, 1.0)))
+    draw, accepted = _drawing_function(system.home)
+    for parameter in parameters.keys() - accepted:
+        raise unknown(
+            f"parameter of {name}", parameter, [*accepted, *list(inspect.signature(simulate).parameters)[2:-1]]
+        )
+
+    rng, rows = generator("system", name, seed), setting.rows
+    for redraws in range(MOST_DRAWS):
+        process = draw(rng, setting, **parameters)
+        if 0 < process.truth.edges.sum() < process.truth.scored.sum() and process.stable:
+            x = process.trajectory(generator("trajectory", name, seed, redraws), rows + holdout)
+            if np.abs(x[:rows]).max() < 1e100 and process.shows_graph(x[:rows]):
+                break
+    else:
+        raise InputError(
+            f'none of {MOST_DRAWS:,} draws of "{name}" with {setting.variables} variables at coupling '
+            f"{setting.coupling:g} was usable: each exploded, came to rest, or had an empty or complete graph. "
+            f"Change one of {listing(['coupling', *accepted, 'variables'])}."
+        )
+    spread = x[:rows].std(axis=0)
+    if noise:
+        x = observed(x, noise * spread, generator("observation", name, seed))
+    sample = Sample(Series.of(x[:rows]), process.truth, x[rows:] if holdout else None, redraws)
+    return Drawn(process, sample, spread, noise)
+
+
+def lookup(name: str) -> System:
+    if not isinstance(name, str) or name not in SYSTEMS:
+        raise unknown("system", name, SYSTEMS)
+    return SYSTEMS[name]
+
+
+def observed(x: Floats, noise: Floats, rng: Generator) -> Floats:
+    """`x` as measured, with Gaussian errors of the `(variable,)` standard deviations `noise`."""
+    return x + noise * rng.standard_normal(x.shape)
+
+
+def _setting(name: str, holdout: int, variables: object, rows: object, coupling: object) -> Setting:
+    system = SYSTEMS[name]
+    k = (
+        next(iter(system.sizes))
+        if variables is None
+        else whole_number(f"variables of {name}", variables, system.fewest)
+    )
+    if k > system.most:
+        raise InputError(f'"{name}" has at most {system.most:,} variables, not {k:,}.')
+    nearest = min(system.sizes, key=lambda usual: abs(usual - k))
+    length = system.sizes[nearest] if rows is None else whole_number("rows", rows, 2)
+    if (length + holdout) * k > MOST_CELLS:
+        raise InputError(f"{length + holdout:,} rows of {k} variables are over the limit of {MOST_CELLS:,} values.")
+    return Setting(k, length, real_number("coupling", coupling))
+
+
+@cache
+def _drawing_function(home: str) -> tuple[Callable[..., Process], tuple[str, ...]]:
+    """The function, and the names of its own parameters."""
+    module, name = home.split(":")
+    function = getattr(import_module(f"controlarm.scenarios.systems.{module}"), name)
+    return function, tuple(inspect.signature(function).parameters)[2:]

@@ -1,0 +1,1 @@
+"""Graded changes to a scenario, each of which breaks one assumption that methods make."""

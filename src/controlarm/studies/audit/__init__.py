@@ -1,0 +1,1 @@
+"""An audit: one method beside its controls."""

@@ -1,0 +1,72 @@
+"""From an audit's table of fits to its report."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from controlarm.core.findings import Flag, Section
+from controlarm.core.text import listing
+from controlarm.core.version import __version__
+from controlarm.engine.run import Tally
+from controlarm.fits import Fit
+from controlarm.judging import summary, wiring_check
+from controlarm.judging.claims import not_tested
+from controlarm.judging.plan import Findings, Plan
+from controlarm.report.report import Report
+from controlarm.stages.catalogue import Stage
+from controlarm.stats.table import FitTable
+from controlarm.studies.audit.planning import Audit
+from controlarm.studies.running import counted
+
+
+def report_of(
+    audit: Audit, checked: FitTable[Fit], table: FitTable[Fit], tally: Tally, versions: int, folder: Path | None
+) -> Report:
+    """`checked` has the fits of the wiring check, and `table` those of the stages."""
+    plan, request = audit.plan, audit.request
+    judged = [(stage, findings_of(stage, plan, table)) for stage in audit.stages]
+    # A confirming run's seed comes from a hash of code, which another machine may not share. So it is spelled out.
+    again = replace(request, confirm=False, seed=plan.seed) if request.confirm else request
+    return Report(
+        version=__version__,
+        plan=audit.record,
+        claims=tuple(claim for _, findings in judged for claim in findings.claims),
+        flags=(
+            *wiring_check.judge(checked),
+            *tally.flags,
+            *(Flag("left-out", f"{name} was left out: {why}") for name, why in plan.left_out.items()),
+            *summary.fit_flags(table),
+            *(flag for _, findings in judged for flag in findings.flags),
+        ),
+        scores=summary.mean_scores(table),
+        fits=counted(tally),
+        sections=tuple(Section(s.NAME, s.QUESTION, s.CONTROLS, found.exhibits, found.notes) for s, found in judged),
+        failures=summary.failures(FitTable([*checked, *table]), lambda fit: again.command(debug=fit.name)),
+        notes=_notes(audit) + summary.redraw_notes(table),
+        versions_tried=versions,
+        stopped=tally.stopped,
+        rerun=again.command(out=folder),
+    )
+
+
+def findings_of(stage: Stage, plan: Plan, table: FitTable) -> Findings:
+    """What a stage makes of its part of the table."""
+    own = table.of_stage(stage.NAME)
+    if (plan.named or plan.left_out) and not list(own):
+        reason = "None of this audit's scenarios can be run in this stage."
+        return Findings((not_tested(stage.NAME, plan, stage.NAME, "all", reason),))
+    return stage.judge(plan, own)
+
+
+def _notes(audit: Audit) -> tuple[str, ...]:
+    """What was asked for and did not apply, and what a scenario has to say."""
+    plan, notes = audit.plan, []
+    if audit.idle:
+        notes.append(f"No scenario of this audit can be run in {listing(audit.idle)}.")
+    ran = [name for _, name in plan.listed] + list(plan.left_out)
+    unused = [s.name for s in plan.named if not any(name == s.name or name.startswith(f"{s.name}+") for name in ran)]
+    if unused:
+        notes.append(f"No stage of this audit can run {listing(unused)}.")
+    if (plan.variables or plan.rows) and (own := [s.name for s in plan.named if not s.system]):
+        notes.append(f"variables and rows resize only the built-in systems, and not {listing(own)}.")
+    notes += dict.fromkeys(f"{s.name}: {note}" for s in plan.listed.values() for note in s.notes)
+    return tuple(notes)

@@ -1,0 +1,140 @@
+"""An audit from end to end: plan, run, judge, render."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from controlarm.core.errors import InputError, unknown
+from controlarm.core.record import to_plain
+from controlarm.engine.run import Execution, open_run
+from controlarm.files.options import ReadOptions
+from controlarm.protocols.catalogue import ProtocolLike
+from controlarm.protocols.protocol import FEWEST_FINAL_REPLICATES
+from controlarm.report.fits_csv import fits_csv
+from controlarm.report.html import render_html
+from controlarm.report.report import Report
+from controlarm.scenarios.catalogue import ScenarioLike
+from controlarm.stages.catalogue import STAGES, StageLike
+from controlarm.studies.arguments import MethodLike, PathLike, as_folder, as_params, as_tuple, chosen
+from controlarm.studies.audit.planning import Audit, plan_audit
+from controlarm.studies.audit.reporting import report_of
+from controlarm.studies.audit.request import Request
+from controlarm.studies.config import ConfigSource
+from controlarm.studies.running import by_source, refuse_wrong_shape, run_in_foreground
+
+
+def audit(
+    method: MethodLike,
+    preset: str | None = None,
+    stages: Sequence[StageLike] | None = None,
+    out: PathLike | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    *,
+    scenarios: Sequence[ScenarioLike] | None = None,
+    replicates: int | None = None,
+    ablations: Sequence[MethodLike] | None = None,
+    params: Mapping[str, Any] | None = None,
+    name: str | None = None,
+    protocol: ProtocolLike | None = None,
+    controls: Sequence[MethodLike] | None = None,
+    data: PathLike | Sequence[PathLike] | None = None,
+    card: PathLike | None = None,
+    read: Mapping[str, Any] | None = None,
+    config: ConfigSource | None = None,
+    confirm: bool = False,
+    device: str | None = None,
+    timeout: float | None = None,
+    scheduler: Any = None,
+    progress: bool = True,
+    debug: str | None = None,
+) -> Report:
+    """Run `method` beside its controls, and say which of its claims survive.
+
+    Args:
+        method: A function `(x, max_lag) -> scores`, a built-in name, "file.py:function" or "package.module:function".
+        preset: "quick" (the default), "standard" or "full".
+        stages: The stages to run; all of the preset's by default.
+        out: A run folder, which keeps every fit, `fits.csv` and the report. A second run there resumes.
+        seed: The seed from which all others derive; 0 by default.
+        jobs: Worker processes; one for each core by default.
+        scenarios: Run only these: built-in names, simulators `draw(seed) -> (x, graph)`, or `Scenario` objects.
+        replicates: How many replicates of each scenario; the preset's number by default.
+        ablations: Simpler versions of the method, for it to beat in the stage `architecture`.
+        params: Keyword arguments of the method.
+        name: What the report calls the method.
+        protocol: The number of the protocol; the newest by default.
+        controls: Further methods for the candidate to beat.
+        data: Files of your own data set, for the real-data stage.
+        card: The card for `data`.
+        read: Options for reading `data`, such as `{"decimal": ","}`.
+        config: A TOML file or a dict of settings. An argument that is given overrides its key.
+        confirm: Draw fresh seeds from the hash of the candidate's code, for the run that goes into a paper.
+        device: Where networks train, such as "cuda".
+        timeout: Seconds after which one fit is ended.
+        scheduler: A Dask scheduler's address, or a Dask client.
+        progress: Whether to show progress on standard error.
+        debug: The name of one fit, as a failure gives it. It runs first, in this process, and its exception is raised.
+    """
+    folder = as_folder(out)
+    request = Request(
+        method,
+        preset=preset,
+        stages=chosen("stages", stages),
+        seed=seed,
+        controls=as_tuple(controls),
+        data=as_tuple(data),
+        card=card,
+        read=ReadOptions.of(read),
+        config=dict(config) if isinstance(config, Mapping) else config,
+        confirm=confirm,
+        device=device,
+        scenarios=chosen("scenarios", scenarios),
+        replicates=replicates,
+        ablations=as_tuple(ablations),
+        params=as_params(params),
+        name=name,
+        protocol=protocol,
+    )
+    execution = Execution(jobs=jobs, timeout=timeout, scheduler=scheduler, progress=progress)
+    planned = plan_audit(request, folder)
+    if debug is not None:
+        run_in_foreground(planned.check + planned.fits, debug)
+    return run_audit(planned, execution, folder)
+
+
+def run_audit(planned: Audit, execution: Execution, folder: Path | None) -> Report:
+    record = planned.record
+    # Confirming runs never share seeds, so all of them count as tries at the same thing.
+    seeds = f"{record.preset}/{'confirm' if record.confirm else record.seed}"
+    with open_run(folder) as run:
+        run.record_plan(to_plain(record), seeds=seeds, candidate=planned.plan.candidate)
+        tally = run.execute(planned.check, replace(execution, progress=False))
+        checked = run.results(planned.check)
+        refuse_wrong_shape(checked)
+        if not tally.stopped:
+            tally += run.execute(by_source(planned.fits), execution, total=len(planned.fits))
+        table = run.results(planned.fits)
+        report = report_of(planned, checked, table, tally, run.versions_tried(seeds), folder)
+        run.save_report(report.to_dict())
+        if folder:
+            run.write("fits.csv", fits_csv(table))
+            run.write("report.html", render_html(report))
+    return report
+
+
+def check_required(planned: Audit, required: Sequence[str]) -> None:
+    """Refuse, before any fit, to gate on a stage that this plan can't decide."""
+    for name in required:
+        if name not in STAGES:
+            raise unknown("stage", name, STAGES)
+        if planned.record.provisional:
+            raise InputError(
+                f"--require needs final verdicts, and those of the quick preset, or of under {FEWEST_FINAL_REPLICATES} "
+                "replicates, are provisional. Use --preset standard."
+            )
+        if name not in planned.record.stages:
+            raise InputError(f"--require {name} names a stage that is not being run. Add --stage {name}.")

@@ -1,0 +1,107 @@
+"""Paired differences between the candidates of two runs of the same plan."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from controlarm.core.arrays import Floats
+from controlarm.core.errors import InputError
+from controlarm.core.findings import CANDIDATE, Lead, Standing, finite
+from controlarm.core.record import PlanRecord, Record
+from controlarm.core.text import listing
+from controlarm.judging import wiring_check
+from controlarm.judging.one_series import RESAMPLED
+from controlarm.scenarios.draws import OBSERVED, SHIFTED
+from controlarm.stages import real_data
+from controlarm.stats.metrics import METRICS
+from controlarm.stats.paired import estimate, holm
+from controlarm.stats.verdict import Rule, standing
+from controlarm.studies.saved import finished_run
+
+Cells = dict[tuple[str, str, str], dict[int, float]]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first candidate's lead over the second in one place. `dropped` counts systems on which either failed."""
+
+    place: str
+    first: float | None
+    second: float | None
+    lead: Lead
+    standing: Standing
+    dropped: int
+
+
+@dataclass(frozen=True)
+class Compared:
+    first: PlanRecord
+    second: PlanRecord
+    differences: tuple[Difference, ...]
+
+
+def compare(first: Path, second: Path) -> Compared:
+    """Standings are corrected, by Holm's method, for the number of places compared."""
+    (plan, ours), (other, theirs) = _load(first), _load(second)
+    _refuse_different_plans(plan, other)
+    pairs = {_label(*place): _paired(ours[place], theirs.get(place, {})) for place in ours}
+    rule = Rule(plan.margin, plan.level)
+    leads = [estimate(a - b, cautious=True) for a, b in pairs.values()]
+    two_sided = [2 * estimate(np.stack([a - b, b - a]), cautious=True).p_above_zero().min() for a, b in pairs.values()]
+    differences = []
+    for (label, (a, b)), lead, p in zip(pairs.items(), leads, holm(np.array(two_sided)), strict=True):
+        mean, (low, high), clear = float(lead.mean), map(float, lead.interval(rule.level)), bool(p <= rule.level)
+        stands = standing(mean, low, high, ahead=clear, behind=clear and mean < 0, rule=rule)
+        figures = Lead(other.candidate, finite(mean), finite(low), finite(high), int(lead.n), float(p))
+        means = finite(estimate(a + 0 * b).mean), finite(estimate(b + 0 * a).mean)
+        differences.append(Difference(label, *means, figures, stands, len(a) - int(lead.n)))
+    return Compared(plan, other, tuple(differences))
+
+
+def _load(folder: Path) -> tuple[PlanRecord, Cells]:
+    stored = finished_run(folder)
+    if stored.report is None or stored.report.get("kind") != "audit":
+        raise InputError(f"{folder} holds no finished audit. Run `controlarm audit` into it, to the end.")
+    record = Record.from_dict(stored.report)
+    if record.stopped:
+        raise InputError(f"the audit in {folder} stopped early, so it has little to compare: {record.stopped}")
+    plan = record.plan
+    cells: Cells = defaultdict(dict)
+    for fit, result in stored.table().measured([METRICS["auroc"]]):
+        if fit.role == CANDIDATE and fit.stage != wiring_check.NAME and fit.arm not in (SHIFTED, RESAMPLED):
+            cells[fit.stage, fit.scenario, fit.arm][fit.replicate] = (
+                result.metrics.get("auroc", np.nan) if result else np.nan
+            )
+    return plan, dict(sorted(cells.items(), key=lambda cell: plan.stages.index(cell[0][0])))
+
+
+def _refuse_different_plans(first: PlanRecord, second: PlanRecord) -> None:
+    reasons = [
+        f"{name} ({getattr(first, name)} against {getattr(second, name)})"
+        for name in ("preset", "seed", "systems", "margin", "level", "stages")
+        if getattr(first, name) != getattr(second, name)
+    ]
+    odd = [
+        one.name
+        for one in first.scenarios + second.scenarios
+        if one not in first.scenarios or one not in second.scenarios
+    ]
+    if odd and not reasons:
+        reasons = [f"their scenarios or data ({', '.join(dict.fromkeys(odd))})"]
+    if reasons:
+        raise InputError(f"the two plans differ in {listing(reasons)}, so their fits don't pair. Audit both alike.")
+
+
+def _label(stage: str, scenario: str, arm: str) -> str:
+    """Stages that share a scenario's fits get one label. The benchmarks have scenarios of their own."""
+    if stage == real_data.NAME:
+        return f"{scenario} (benchmark)"
+    return scenario if arm == OBSERVED else f"{scenario}, {arm}"
+
+
+def _paired(ours: dict[int, float], theirs: dict[int, float]) -> tuple[Floats, Floats]:
+    replicates = sorted(ours.keys() | theirs.keys())
+    first, second = (np.array([aurocs.get(index, np.nan) for index in replicates]) for aurocs in (ours, theirs))
+    return first, second

@@ -1,0 +1,1 @@
+"""Finding the edges in a user's own data."""

@@ -1,0 +1,1 @@
+"""Loading a user's code, identifying it, and sending it to a worker."""
