@@ -1,6 +1,5 @@
 """Whatever a caller passes as data, as observed rows. Arrays never touch pandas."""
 
-import math
 import os
 import sys
 from dataclasses import replace
@@ -10,23 +9,36 @@ import numpy as np
 
 from controlarm.core.arrays import Floats, Indices
 from controlarm.core.errors import InputError
-from controlarm.core.series import Series, default_names
+from controlarm.core.series import default_names
 from controlarm.files.arrays import as_intervened, as_matrix
 from controlarm.files.options import ReadOptions
-from controlarm.files.prepare import Observed, cut_at_gaps
+from controlarm.files.prepare import Observed
+from controlarm.files.raw import RawTable
 
 
 def observe(x: Any, episode: Any = None, intervened: Any = None, options: ReadOptions | None = None) -> Observed:
     """An array, a data frame, one or more paths, or a list of episodes. `episode` is labels, or a column's name."""
+    return read_raw(x, episode, intervened, options, refuse_sentinels=True).observed()
+
+
+def read_raw(
+    x: Any,
+    episode: Any = None,
+    intervened: Any = None,
+    options: ReadOptions | None = None,
+    *,
+    refuse_sentinels: bool = False,
+) -> RawTable:
+    """What `observe` takes, with every row. `refuse_sentinels` stops at a usual code, such as -999, in a file."""
     if isinstance(episode, str):
         options, episode = replace(options or ReadOptions(), episode=episode), None
     parts = x if isinstance(x, list | tuple) and len(x) else [x]
     if isinstance(parts[0], str | os.PathLike):
         if episode is not None or intervened is not None:
             raise InputError("arrays of episode or intervened can't be matched to a file's rows. Pass a data frame.")
-        from controlarm.files.reader.read import read_files
+        from controlarm.files.reader.read import read_raw_files
 
-        return read_files(parts, options or ReadOptions())
+        return read_raw_files(parts, options or ReadOptions(), refuse_sentinels)
     in_episodes = (parts is x and _is_table(x[0])) or getattr(x, "ndim", 0) == 3
     if in_episodes and episode is not None:
         raise InputError("the data is already a list of episodes, so leave out episode=.")
@@ -44,20 +56,16 @@ def observe(x: Any, episode: Any = None, intervened: Any = None, options: ReadOp
     return _from_array(as_matrix(x, "the data"), episode, intervened)
 
 
-def _from_array(x: Floats, episode: Any, intervened: Any) -> Observed:
+def _from_array(x: Floats, episode: Any, intervened: Any) -> RawTable:
     names = default_names(x.shape[1])
-    recording, marks = _labels(episode, len(x)), as_intervened(intervened, x.shape)
-    with np.errstate(all="ignore"):
-        finite = math.isfinite(x.sum())  # Unlike np.isfinite(x), a sum needs no array the size of the data.
-    if finite and recording is None:
-        return Observed(Series(x, names, None, marks))
-    if not finite and np.isinf(x).any():
+    table = RawTable(x, names, _labels(episode, len(x)), as_intervened(intervened, x.shape))
+    if not table.finite and np.isinf(x).any():
         row, column = np.argwhere(np.isinf(x))[0]
         raise InputError(
             f'the data, row {row}, column {column} ("{names[column]}"): {x[row, column]} is not a finite number. '
             "Fix the value, or set it to NaN to mark it missing."
         )
-    return cut_at_gaps(x, names, recording, intervened=marks)
+    return table
 
 
 def _labels(episode: Any, rows: int) -> Indices | None:

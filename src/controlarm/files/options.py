@@ -42,6 +42,11 @@ class ReadOptions:
         if self.header_line is not None:
             whole_number("--header-line", self.header_line, 0)
 
+    @property
+    def seek_codes(self) -> bool:
+        """False after `--missing=none`, which says that every number was measured."""
+        return "none" not in map(str.lower, self.missing)
+
     @classmethod
     def of(cls, given: "ReadOptions | Mapping[str, Any] | None") -> Self:
         """Options from a mapping of their names."""

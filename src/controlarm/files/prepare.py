@@ -1,6 +1,7 @@
 """From a user's rows to what a method sees: gaps cut, each recording centred, one scale."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from controlarm.core.errors import InputError
 from controlarm.core.series import NEAR_MULTIPLE, Series
 from controlarm.core.text import count, listing
 
+if TYPE_CHECKING:
+    from controlarm.files.raw import RawTable
+
 
 @dataclass(frozen=True, eq=False)
 class Observed:
@@ -16,11 +20,13 @@ class Observed:
 
     The episodes of `series` end at every gap. `recording` labels only the episodes that the user named: each has a
     level of its own. A stretch between gaps has not, and centring a few rows apart would bias every lagged estimate.
+    `raw` is the table that the rows were cut from, if they were read and not made.
     """
 
     series: Series
     recording: Indices | None = None
     notes: tuple[str, ...] = ()
+    raw: "RawTable | None" = None
 
     def standardised(self) -> tuple[Series, Floats]:
         """The series with each recording about its own mean and one scale, and that scale: 0 for a constant column."""

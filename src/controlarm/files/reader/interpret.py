@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
 
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import InputError
@@ -11,6 +10,7 @@ from controlarm.core.text import listing
 from controlarm.files.limits import check_variables
 from controlarm.files.options import ReadOptions
 from controlarm.files.reader.clock import Clock, find_clock, is_date_column, repeats_time
+from controlarm.files.reader.labels import numbered, stacked_units
 from controlarm.files.reader.order import in_time_order
 from controlarm.files.reader.sheet import Sheet
 from controlarm.files.reader.values import Values, read_values
@@ -18,7 +18,11 @@ from controlarm.files.reader.variables import Variables
 
 
 def interpret(
-    sheet: Sheet, options: ReadOptions, recording: Indices | None = None, marks: Mask | None = None
+    sheet: Sheet,
+    options: ReadOptions,
+    recording: Indices | None = None,
+    marks: Mask | None = None,
+    refuse_sentinels: bool = True,
 ) -> Variables:
     """`recording` labels the rows. `marks` has a column for each variable, True where an intervention set it."""
     chosen = [sheet.require(name) for name in split_names(options.columns, sheet.columns)]
@@ -46,12 +50,12 @@ def interpret(
     if clock.columns:
         notes.insert(0, f"Time is in {_quoted(clock.columns)}.")
     if episode:
-        recording = _episodes(sheet, episode)
+        recording = numbered(sheet.columns[episode])
         notes.append(f'Episodes are labelled in "{episode}".')
-    x = np.column_stack([values.variable(name) for name in names])
-    table = Variables(
-        sheet.source, x, tuple(names), clock.time, recording, marks, (*sheet.notes, *values.notes, *notes)
-    )
+    x = np.column_stack([values.variable(name, refuse_sentinels) for name in names])
+    units = stacked_units(sheet, values.numbers) if clock.time is None and recording is None else None
+    notes = [*sheet.notes, *values.notes, *notes]
+    table = Variables(sheet.source, x, tuple(names), clock.time, recording, marks, tuple(notes), units)
     return in_time_order(table, sheet)
 
 
@@ -82,12 +86,6 @@ def _variables(names: list[str], values: Values, clock: Clock) -> tuple[list[str
         else:
             kept.append(name)
     return kept, [f"Left out as {reason}: {_quoted(found)}." for reason, found in left_out.items() if found]
-
-
-def _episodes(sheet: Sheet, name: str) -> Indices:
-    """A number for each label, in order of appearance; -1 for a row without one."""
-    cells = sheet.columns[name]
-    return pd.factorize(cells if isinstance(cells, np.ndarray) else cells.to_pandas())[0].astype(np.int64)
 
 
 def _quoted(names: Iterable[str]) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -15,6 +16,7 @@ from controlarm.files.arrays import as_intervened
 from controlarm.files.disk import read_bytes
 from controlarm.files.options import ReadOptions
 from controlarm.files.prepare import Observed
+from controlarm.files.raw import RawTable
 from controlarm.files.reader.combine import combine, file_labels, stack
 from controlarm.files.reader.formats import ZIP, damage, open_zip, parse
 from controlarm.files.reader.frames import frame_sheet
@@ -31,24 +33,29 @@ def read_table(path: Path, options: ReadOptions = _DEFAULTS) -> Variables:
 
 
 def read_files(files: Sequence[str | os.PathLike[str]], options: ReadOptions = _DEFAULTS) -> Observed:
+    return read_raw_files(files, options, refuse_sentinels=True).observed()
+
+
+def read_raw_files(files: Sequence[str | os.PathLike[str]], options: ReadOptions, refuse_sentinels: bool) -> RawTable:
     """One file, or several as one. `options.columns` may name the files' own columns, or those of the whole."""
     paths = _paths(files)
-    if len(paths) == 1:
-        return read_table(paths[0], options).observed()
     sheets = [parse(read_bytes(path), str(path), options) for path in paths]
+    read = partial(interpret, refuse_sentinels=refuse_sentinels)
+    if len(sheets) == 1:
+        return read(sheets[0], options).raw(options.seek_codes)
     in_files = {name: None for sheet in sheets for name in sheet.columns}
     wanted = split_names(options.columns, in_files)
-    tables = [interpret(s, replace(options, columns=tuple(n for n in wanted if n in s.columns))) for s in sheets]
+    tables = [read(s, replace(options, columns=tuple(n for n in wanted if n in s.columns))) for s in sheets]
     labels = file_labels(paths, [sheet.captions for sheet in sheets])
     choice = replace(options, columns=tuple(name for name in wanted if name not in labels))
     table = combine(tables, labels, choice)
     for name in wanted:
         if name not in table.names and name not in in_files:
             raise unknown_column(table.source, name, {**dict.fromkeys(table.names), **in_files})
-    return (table.select(wanted) if wanted and set(wanted) <= set(table.names) else table).observed()
+    return (table.select(wanted) if wanted and set(wanted) <= set(table.names) else table).raw(options.seek_codes)
 
 
-def read_frames(frames: Sequence[Any], options: ReadOptions, recording: Indices | None, intervened: Any) -> Observed:
+def read_frames(frames: Sequence[Any], options: ReadOptions, recording: Indices | None, intervened: Any) -> RawTable:
     """One data frame, or one for each episode. `recording` and `intervened` cover the rows of them all."""
     sources = ["the data"] if len(frames) == 1 else [f"episode {index}" for index in range(len(frames))]
     sheets = [frame_sheet(frame, source) for frame, source in zip(frames, sources, strict=True)]
@@ -56,9 +63,11 @@ def read_frames(frames: Sequence[Any], options: ReadOptions, recording: Indices 
     if intervened is not None:
         stops = np.cumsum([len(sheet.lines) for sheet in sheets])
         marks = np.split(np.asarray(as_intervened(intervened, (int(stops[-1]), *np.shape(intervened)[1:]))), stops[:-1])
-    options = replace(options, missing=options.missing or ("none",))  # In memory, NaN is the only code for missing.
-    tables = [interpret(sheet, options, recording, own) for sheet, own in zip(sheets, marks, strict=True)]
-    return (tables[0] if len(tables) == 1 else stack(tables)).observed()
+    tables = [
+        interpret(sheet, options, recording, own, refuse_sentinels=False)
+        for sheet, own in zip(sheets, marks, strict=True)
+    ]
+    return (tables[0] if len(tables) == 1 else stack(tables)).raw(options.seek_codes)
 
 
 def causeme_experiment(path: Path) -> str | None:

@@ -6,25 +6,10 @@ import numpy as np
 
 from controlarm.core.arrays import Floats, Mask
 from controlarm.core.errors import InputError
+from controlarm.files.codes import SENTINELS
 from controlarm.files.options import ReadOptions
 from controlarm.files.reader.numbers import decimal_mark, first_ambiguous, matches, to_numbers, without_missing
 from controlarm.files.reader.sheet import Sheet, Texts, shown
-
-SENTINELS = (
-    -99.0,
-    -99.9,
-    -99.99,
-    -999.0,
-    -999.9,
-    -999.99,
-    -9999.0,
-    -9999.9,
-    -99999.0,
-    999.0,
-    9999.0,
-    99999.0,
-    -32768.0,
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +30,9 @@ class Values:
             raise InputError(_bad_cell(self.sheet, name, np.isinf(column), "a finite number"))
         return column
 
-    def variable(self, name: str) -> Floats:
+    def variable(self, name: str, refuse_sentinels: bool) -> Floats:
         column = self.checked(name)
-        if not self.options.missing:
+        if refuse_sentinels and not self.options.missing:
             self._refuse_sentinel(name, column)
         marked = [float(mark.replace(",", ".")) for mark in self.options.missing if _is_number(mark)]
         return np.where(np.isin(column, marked), np.nan, column) if marked else column

@@ -7,11 +7,9 @@ import numpy as np
 
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import InputError
-from controlarm.core.text import count
-from controlarm.files.prepare import Observed, cut_at_gaps
-from controlarm.files.reader.timeline import Timeline, Times, is_dated, spell, timeline
-
-_NAMES_SHOWN = 12
+from controlarm.files.prepare import Observed
+from controlarm.files.raw import RawTable, Units
+from controlarm.files.reader.timeline import Timeline, Times, is_dated, timeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +23,7 @@ class Variables:
     recording: Indices | None = None
     intervened: Mask | None = None
     notes: tuple[str, ...] = ()
+    units: Units | None = None  # only where there is no time, so that no row ever moves
 
     def take(self, rows: slice | Indices | Mask) -> Self:
         labelled: list[Any] = [self.time, self.recording, self.intervened]
@@ -52,17 +51,12 @@ class Variables:
             return Timeline(np.zeros(len(self.values), bool), "", 0.0)
         return timeline(self.time, self.recording)
 
+    def raw(self, seek_codes: bool = True) -> RawTable:
+        line = None if self.time is None else self.timeline()
+        values = np.ascontiguousarray(self.values)
+        return RawTable(
+            values, self.names, self.recording, self.intervened, self.time, line, self.notes, self.units, seek_codes
+        )
+
     def observed(self) -> Observed:
-        """The complete rows, cut at gaps, with notes that start with what they are."""
-        line = self.timeline()
-        observed = cut_at_gaps(self.values, self.names, self.recording, line.after_gap, self.intervened)
-        names = ", ".join(self.names[:_NAMES_SHOWN]) + (", …" if len(self.names) > _NAMES_SHOWN else "")
-        summary = f"Read {count(observed.series.rows, 'row')} of {count(len(self.names), 'variable')} ({names})"
-        if observed.recording is not None:
-            summary += f" in {len(np.unique(observed.recording)):,} episodes"
-        if self.time is None:
-            summary += "; no time column, so the rows are taken in order."
-        else:
-            kept = self.time[~np.isnan(self.values).any(axis=1)]
-            summary += f", from {spell(kept.min())} to {spell(kept.max())}, at a step of {line.step}."
-        return replace(observed, notes=(summary, *self.notes, *observed.notes))
+        return self.raw().observed()
