@@ -1,48 +1,67 @@
 """Does each scenario leave room? Prints the best control's mean AUROC, on seeds that no audit uses.
 
-python benchmarks/sizing.py [SYSTEMS]
+python benchmarks/sizing.py                          # the whole table of the manual
+python benchmarks/sizing.py genes genes,coupling=2   # these alone, the second with a changed setting
 """
 
-import sys
+import argparse
+from pathlib import Path
 
-import numpy as np
-from threadpoolctl import threadpool_limits
-
-from controlarm.core.seeds import derive_seed
-from controlarm.judging.plan import CLASSICAL, controls
-from controlarm.methods.linear.lagged import Lagged
-from controlarm.protocols.one import PRESETS
-from controlarm.scenarios.draws import OBSERVED, Draw, Scenario, VisibleLabels
-from controlarm.stats.evaluate import evaluate
-
-
-def mean_aurocs(scenario: Scenario, arm: str, systems: int) -> dict[str, float]:
-    methods = controls(CLASSICAL)
-    aurocs: dict[str, list[float]] = {name: [] for name in methods}
-    for replicate in range(systems):
-        seed = derive_seed("sizing", scenario.lineage or scenario.name, replicate)
-        sample = Draw(scenario, seed, arm, VisibleLabels(episode=True, intervened=True)).load()
-        lagged = Lagged(sample.series, scenario.max_lag)
-        for name, method in methods.items():
-            scores = method.run(sample.series, scenario.max_lag, 0, lagged)
-            aurocs[name].append(evaluate(scores, sample.truth)["auroc"])
-    return {name: float(np.mean(values)) for name, values in aurocs.items()}
+from controlarm.engine.run import Execution, open_run
+from controlarm.judging.plan import methods_of
+from controlarm.protocols.catalogue import as_protocol
+from controlarm.protocols.protocol import Protocol
+from controlarm.scenarios.catalogue import as_scenario
+from controlarm.scenarios.crossing import Seeds, cross
+from controlarm.scenarios.draws import OBSERVED, VisibleLabels
+from controlarm.scenarios.scenario import Scenario
+from controlarm.scenarios.simulated import with_params
 
 
-def main(systems: int) -> None:
-    preset = PRESETS["full"]
-    places = [(scenario, OBSERVED) for scenario in preset.scenarios]
-    places += [(scenario, arm) for scenario in preset.intervention_scenarios for arm in ("matched", "random-forcing")]
-    places += [(scenario, OBSERVED) for sweep in preset.sweeps for _, scenario in sweep.points]
-    print("| Scenario | Setting | Best control | Its AUROC | Lasso's |\n|---|---|---|---|---|")
-    for scenario, arm in places:
-        means = mean_aurocs(scenario, arm, systems)
-        best = max(means, key=means.__getitem__)
-        setting = ", ".join(f"{key} {value:g}" for key, value in scenario.params.items())
-        setting += "" if arm == OBSERVED else f"; {arm} arm"
-        print(f"| `{scenario.name}` | {setting} | `{best}` | {means[best]:.2f} | {means['lasso']:.2f} |", flush=True)
+def with_arms(scenario: Scenario) -> list[tuple[Scenario, str]]:
+    """An intervention scenario is sized between its weakest arm and its strongest."""
+    return [(scenario, arm) for arm in (("matched", "random-forcing") if scenario.arms else (OBSERVED,))]
+
+
+def named(text: str, protocol: Protocol) -> Scenario:
+    name, *settings = text.split(",")
+    scenario = as_scenario(name, protocol.scenarios)
+    changes = {key: int(value) if value.isdigit() else float(value) for key, value in (s.split("=") for s in settings)}
+    return with_params(scenario, **changes) if changes else scenario
+
+
+def setting(scenario: Scenario, arm: str) -> str:
+    short = {"variables": "K", "rows": "T"}
+    text = ", ".join(f"{short.get(key, key)} {value:g}" for key, value in scenario.params.items())
+    return text if arm == OBSERVED else f"{text}; {arm} arm"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("scenarios", nargs="*")
+    parser.add_argument("--protocol", type=int)
+    parser.add_argument("--replicates", type=int, default=50)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int)
+    parser.add_argument("--out", type=Path, help="a run folder, to be able to resume")
+    args = parser.parse_args()
+    protocol = as_protocol(args.protocol)
+    scenarios = [named(text, protocol) for text in args.scenarios] or protocol.scenarios.values()
+    controls, seeds = methods_of(protocol.baselines), Seeds(args.seed, "sizing")
+
+    print("| Scenario | Family | Setting | Best control | Its AUROC | Lasso's |\n|---|---|---|---|---|---|")
+    with open_run(args.out) as run:
+        for scenario, arm in (place for each in scenarios for place in with_arms(each)):
+            fits = cross("sizing", controls, [scenario], args.replicates, seeds, VisibleLabels(True, True), arm)
+            run.execute(fits, Execution(args.jobs))
+            table = run.results(fits).measured()
+            means = {name: table.metric(scenario.name, arm, name).mean() for name in controls}
+            if failed := [fit.name for fit, result in table if not result or result.status != "ok"]:
+                raise SystemExit(f"{len(failed)} fits failed, among them {failed[0]}.")
+            best = max(means, key=means.__getitem__)
+            cells = f"`{scenario.name}`", scenario.family, setting(scenario, arm), f"`{best}`"
+            print(f"| {' | '.join(cells)} | {means[best]:.2f} | {means['lasso']:.2f} |", flush=True)
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main(int(sys.argv[1]) if len(sys.argv) > 1 else 50)
+    main()

@@ -35,6 +35,7 @@ class System:
 
 
 _CAUSEME = {10: 800, 5: 500, 20: 1000}
+_USUAL = {10: 500}
 
 # fmt: off
 SYSTEMS = {
@@ -47,14 +48,23 @@ SYSTEMS = {
     "delayed": System("delayed:delayed", "linear", {20: 300}, "Two edges, at lags 3 and 4", fewest=4),
     "causeme-linear": System("sparse:causeme_linear", "linear", _CAUSEME, "CauseMe-style: linear edges at lags 1 to 3"),
     "causeme-nonlinear": System("sparse:causeme_nonlinear", "nonlinear", _CAUSEME, "CauseMe-style: some edges squared"),
-    "additive": System("sparse:additive", "nonlinear", {10: 500}, "A sum of tanh and bump edges at lags 1 to 3"),
-    "product": System("sparse:product", "interacting", {10: 500}, "Each variable follows a product of two", fewest=4),
-    "blend": System("sparse:blend", "interacting", {10: 500}, "From linear edges to products, by degrees", fewest=4),
+    "additive": System("sparse:additive", "nonlinear", _USUAL, "A sum of tanh and bump edges at lags 1 to 3"),
+    "product": System("sparse:product", "interacting", _USUAL, "Each variable follows a product of two", fewest=4),
+    "blend": System("sparse:blend", "interacting", _USUAL, "From linear edges to products, by degrees", fewest=4),
+    "random-additive": System("mechanisms:random_additive", "nonlinear", _USUAL,
+                              "Each edge is a random function of its cause", fewest=4),
+    "random-interactions": System("mechanisms:random_interactions", "interacting", _USUAL,
+                                  "Each variable follows a random function of two or three", fewest=5),
+    "kuramoto": System("kuramoto:kuramoto", "nonlinear", _USUAL, "Oscillators that pull on each other", fewest=4),
+    "lotka-volterra": System("lotka_volterra:lotka_volterra", "nonlinear", _USUAL, "Competing species", fewest=4),
+    "counts": System("counts:counts", "nonlinear", _USUAL, "Poisson counts that excite and inhibit", fewest=4),
+    "genes": System("genes:genes", "interacting", _USUAL, "Genes whose regulators' Hill curves multiply", fewest=4),
+    "logistic-maps": System("logistic:logistic_maps", "chaotic", _USUAL, "Coupled chaotic logistic maps", fewest=4),
     "lorenz63": System("lorenz:lorenz63", "chaotic", {3: 1000}, "The Lorenz-63 attractor", fewest=3, most=3),
     "lorenz96": System("lorenz:lorenz96", "chaotic", {10: 1500}, "The Lorenz-96 ring", fewest=5),
     "intervention-var": System("var:intervention_var", "linear", {10: 300}, "A persistent VAR(3) to intervene on",
                                takes_interventions=True),
-    "hidden-cause": System("hidden_cause:hidden_cause", "linear", {10: 500}, "A VAR(2) with hidden common causes",
+    "hidden-cause": System("hidden_cause:hidden_cause", "linear", _USUAL, "A VAR(2) with hidden common causes",
                            takes_interventions=True),
 }
 # fmt: on

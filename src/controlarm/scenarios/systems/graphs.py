@@ -21,6 +21,19 @@ def random_pairs(rng: Generator, variables: int, density: float) -> tuple[Indice
     return cause, effect
 
 
+def some_pairs(rng: Generator, variables: int, parents: float) -> tuple[Indices, Indices]:
+    """Causes and effects: random pairs of different variables, so many that a variable has `parents` on average."""
+    cells = np.flatnonzero(~np.eye(variables, dtype=bool))
+    edges = round(real_number("parents", parents, variables - 1) * variables)
+    cause, effect = np.divmod(rng.permutation(cells)[:edges], variables)
+    return cause, effect
+
+
+def shares(effect: Indices, weights: Floats) -> Floats:
+    """The edges' weights, divided so that those into one variable sum to under 1 in size however large they are."""
+    return weights / (1 + np.bincount(effect, np.abs(weights))[effect])
+
+
 def sparse_matrix(rng: Generator, variables: int, density: float) -> Floats:
     """One lag of weights: a diagonal of U(0.3, 0.6), and the share `density` of the other cells ±U(0.2, 0.5)."""
     cells = np.flatnonzero(~np.eye(variables, dtype=bool))
