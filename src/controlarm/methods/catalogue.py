@@ -26,8 +26,15 @@ BUILTINS = {
     "granger": Builtin("linear.granger:granger", "shared", "Pairwise Granger F-tests"),
     "spline-granger": Builtin("nonlinear.spline_granger:spline_granger", "shared", "Additive spline Granger F-tests"),
     "pcmci": Builtin("linear.pcmci:pcmci", "shared", "PCMCI with partial correlation"),
+    "ensemble": Builtin("ensemble:ensemble", "ensemble", "The mean rank of the other baselines' scores"),
     "correlation": Builtin("linear.trivial:correlation", "shared", "Absolute correlation; ignores time"),
     "r2-order": Builtin("linear.trivial:r2_order", "shared", "Edges from low to high R²; ignores time"),
+    "partial-correlation": Builtin(
+        "linear.trivial:partial_correlation", "shared", "Absolute partial correlation; ignores time"
+    ),
+    "oriented-correlation": Builtin(
+        "linear.oriented:oriented_correlation", "shared", "Absolute correlation, pointed by Granger tests"
+    ),
     "bottleneck": Builtin("neural.bottleneck:bottleneck", "light", "The lagged linear bottleneck, |W_out W_in|"),
     "mamba": Builtin("neural.networks:mamba", "heavy", "A Mamba forecaster, |W_out W_in|", "torch"),
     "linear": Builtin("neural.networks:linear", "heavy", "The two projections alone, |W_out W_in|", "torch"),
@@ -40,6 +47,19 @@ BUILTINS = {
     "cmlp": Builtin("comparators.cmlp:cmlp", "heavy", "cMLP neural Granger", "torch"),
 }
 
+# The ensemble's members, with their parameters. They are the other baselines of protocol 2, which reads them from here.
+MEMBERS: dict[str, dict[str, Any]] = {
+    "ols-lag1": {},
+    "ols": {},
+    "ridge": {},
+    "lasso": {},
+    "group-lasso": {},
+    "rrr": {},
+    "granger": {"orders": "all", "correction": "bonferroni"},
+    "spline-granger": {},
+    "pcmci": {"pc_alpha": "auto"},
+}
+
 
 def builtin(name: str, **params: Any) -> Method:
     """The built-in method of this name, with these parameters."""
@@ -50,4 +70,5 @@ def builtin(name: str, **params: Any) -> Method:
         require_extra(entry.extra, entry.extra, f'the method "{name}"')
     module, function = entry.home.split(":")
     loaded = getattr(import_module(f"controlarm.methods.{module}"), function)
-    return Method(name, loaded, entry.kind, code=entry.home).with_params(**params)
+    members = tuple(builtin(member, **MEMBERS[member]) for member in MEMBERS) if entry.kind == "ensemble" else ()
+    return Method(name, loaded, entry.kind, code=entry.home, members=members).with_params(**params)

@@ -22,7 +22,8 @@ LABELS = ("episode", "intervened", "missing")
 SUPPLIED = ("seed", *LABELS)
 _COLUMN = re.compile(r'"?column (\d+)"?')
 
-# shared:  built in; called as function(lagged, **params), on cross-products that the controls share.
+# shared:  built in; called as function(lagged, **params), on cross-products that the controls share. It reads
+#          episodes and interventions from `lagged`, and gets `seed` and `missing` if it names them.
 # light:   built in and quick; a plain function, run in the same task as the shared ones.
 # heavy:   built in and slow, such as a network; a plain function, a task a fit.
 # user:    anyone else's code; a plain function, a task a fit.
@@ -71,12 +72,14 @@ class Method:
 
     def run(self, series: Series, max_lag: int, seed: int, lagged: Lagged | None = None) -> Scores:
         """Fit once. Shared methods reuse `lagged`, which must be of this series and `max_lag`."""
-        if self.members:
-            returned = self.function([member.run(series, max_lag, seed) for member in self.members])
-        elif self.kind == "shared":
+        if self.kind in ("shared", "ensemble"):
             from controlarm.methods.linear.lagged import Lagged
 
-            returned = self.function(lagged or Lagged(series, max_lag), **self.params)
+            lagged = lagged or Lagged(series, max_lag)
+            if self.members:
+                returned = self.function([member.run(series, max_lag, seed, lagged) for member in self.members])
+            else:
+                returned = self.function(lagged, **self._supplied(series, seed), **self.params)
         elif 1 < len(varying := series.varying) < series.variables:
             scores = self.run(series.select(varying), max_lag, seed)
             return among_constants(replace(scores, forecaster=None), varying, series.names)
@@ -93,9 +96,9 @@ class Method:
         supplied: dict[str, Any] = {}
         if self.takes("seed"):
             supplied["seed"] = seed
-        if self.takes("episode"):
+        if "episode" in self._signature:
             supplied["episode"] = np.zeros(series.rows, np.int64) if series.episode is None else series.episode.copy()
-        if self.takes("intervened"):
+        if "intervened" in self._signature:
             unmarked = series.intervened is None
             supplied["intervened"] = np.zeros(series.x.shape, bool) if unmarked else np.array(series.intervened)
         if self.takes("missing") and "missing" not in self.params:
@@ -107,6 +110,7 @@ class Method:
 
     def _check_params(self, params: Mapping[str, Any]) -> None:
         given = [*list(self._signature)[: 1 if self.kind == "shared" else 2], "seed", "episode", "intervened"]
+        given += ["missing"] * (self.kind == "shared")  # A user's function may mean something else by this name.
         for name in params:
             if name in given or not self._accepts(name):
                 raise unknown(f"parameter of {self.name}", name, [p for p in self._signature if p not in given])

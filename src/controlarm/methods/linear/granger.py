@@ -12,9 +12,13 @@ from controlarm.methods.linear.parameters import choice
 from controlarm.methods.linear.tails import LOG_10, log_tail
 
 
-def granger(lagged: Lagged, orders: str = "max") -> Scores:
-    """−log10 p at order `max_lag`, `(K, K)`. `orders="all"` takes the smallest p over the orders, uncorrected."""
+def granger(lagged: Lagged, orders: str = "max", correction: str = "none") -> Scores:
+    """−log10 p at order `max_lag`, `(K, K)`. `orders="all"` takes the smallest p over the orders.
+
+    `correction="bonferroni"` multiplies the p-values by the number of orders tried, and leaves the scores as they are.
+    """
     choice("orders", orders, ("max", "all"))
+    choice("correction", correction, ("none", "bonferroni"))
     lagged.require_rows("granger", lagged.max_lag, 2 * lagged.max_lag + 1)
     variables = lagged.series.variables
     values, notes = np.zeros((variables, variables)), Notes(lagged)
@@ -25,7 +29,8 @@ def granger(lagged: Lagged, orders: str = "max") -> Scores:
             tangled = np.zeros(len(moments.cov), dtype=bool)
             _test_pairs(moments.cov, moments.rows, group.targets, values, tangled, columns, work)
             notes.inspect(moments.cov, tangled)
-    return Scores(values, 10.0**-values, names=lagged.series.names, notes=notes.sentences())
+    tried = lagged.max_lag if orders == "all" and correction == "bonferroni" else 1
+    return Scores(values, np.minimum(tried * 10.0**-values, 1.0), names=lagged.series.names, notes=notes.sentences())
 
 
 @kernel()

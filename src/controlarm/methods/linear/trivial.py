@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from controlarm.core.arrays import Floats
 from controlarm.core.scores import Scores
 from controlarm.methods.linear.algebra import invert
 from controlarm.methods.linear.lagged import Lagged
@@ -15,12 +16,30 @@ def correlation(lagged: Lagged) -> Scores:
     values, notes = np.zeros((variables, variables)), Notes(lagged)
     for group in lagged.groups:
         cov = lagged.outcome_moments(group, 0).cov
-        spread = np.sqrt(np.where(cov.diagonal() > 0, cov.diagonal(), 1.0))
-        # Exactly symmetric, so that rounding never reads as a direction.
-        values[:, group.targets] = (np.abs(cov + cov.T) / (2 * np.outer(spread, spread)))[:, group.targets]
+        values[:, group.targets] = _scaled(cov)[:, group.targets]
         notes.inspect(cov)
     np.fill_diagonal(values, 0.0)
-    return Scores(np.minimum(values, 1.0), names=lagged.series.names, notes=notes.sentences())
+    return Scores(values, names=lagged.series.names, notes=notes.sentences())
+
+
+def partial_correlation(lagged: Lagged) -> Scores:
+    """The absolute correlation at the same time step, given all the other variables, `(K, K)`."""
+    variables = lagged.series.variables
+    lagged.require_rows("partial-correlation", 0, variables)
+    values, notes = np.zeros((variables, variables)), Notes(lagged)
+    for group in lagged.groups:
+        cov = lagged.outcome_moments(group, 0).cov
+        inverse = invert(cov)
+        values[:, group.targets] = _scaled(inverse.matrix)[:, group.targets]
+        notes.inspect(cov, inverse.tangled)
+    np.fill_diagonal(values, 0.0)
+    return Scores(values, names=lagged.series.names, notes=notes.sentences())
+
+
+def _scaled(matrix: Floats) -> Floats:
+    """Absolute values, scaled to a diagonal of 1. Exactly symmetric, so that rounding never reads as a direction."""
+    spread = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1.0))
+    return np.minimum(np.abs(matrix + matrix.T) / (2 * np.outer(spread, spread)), 1.0)
 
 
 def r2_order(lagged: Lagged) -> Scores:

@@ -1,5 +1,15 @@
-"""The baselines of protocol 2."""
+"""The baselines of protocol 2: the ensemble's members, and then the ensemble."""
 
+from controlarm.methods.catalogue import MEMBERS
 from controlarm.protocols.one import ONE
+from controlarm.protocols.protocol import Control
 
-BASELINES = ONE.baselines
+_TUNING = {control.name: control.tuning for control in ONE.baselines} | {
+    "granger": "the smallest p-value over the lag orders, multiplied by their number",
+    "pcmci": "each target's pc_alpha chosen from 0.05 to 0.5 by Akaike's criterion, as in its authors' package",
+}
+
+BASELINES = (
+    *(Control(name, _TUNING[name], params) for name, params in MEMBERS.items()),
+    Control("ensemble", "equal weights for the other baselines' ranks"),
+)
