@@ -174,6 +174,20 @@ def correlation(x, max_lag, episode=None, intervened=None):
     return np.abs(values) * (1 - np.eye(x.shape[1]))
 
 
+def partial_correlation(x, max_lag, episode=None, intervened=None):
+    values = np.zeros((x.shape[1], x.shape[1]))
+    for cause, target in np.argwhere(~np.eye(x.shape[1], dtype=bool)):
+        rows = _centred(x if intervened is None else x[~intervened[:, target]])
+        pair, others = rows[:, [cause, target]], np.delete(rows, [cause, target], axis=1)
+        values[cause, target] = abs(np.corrcoef((pair - others @ np.linalg.lstsq(others, pair)[0]).T)[0, 1])
+    return values
+
+
+def oriented_correlation(x, max_lag, episode=None, intervened=None):
+    tests = granger(x, max_lag, episode, intervened)
+    return correlation(x, max_lag, episode, intervened) * np.where(tests < tests.T, 0.999, 1.0)
+
+
 def r2_order(x, max_lag, episode=None, intervened=None):
     r2 = np.zeros(x.shape[1])
     for target in range(x.shape[1]):
@@ -226,5 +240,7 @@ PEERS = {
     "spline-granger": spline_granger,
     "pcmci": pcmci,
     "correlation": correlation,
+    "partial-correlation": partial_correlation,
+    "oriented-correlation": oriented_correlation,
     "r2-order": r2_order,
 }
