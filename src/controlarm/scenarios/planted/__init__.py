@@ -1,0 +1,1 @@
+"""Known edges, planted in the noise of real data."""
