@@ -9,6 +9,11 @@ from numpy.typing import DTypeLike, NDArray
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.series import Series
 
+SAME_TIME_NOTE = (
+    "A pair with a same-time edge is left out of every lagged metric, both ways, and same_time_auroc scores a method's "
+    "lag0 on those edges. A lagged score for a path that runs through one still counts as a false edge."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Truth:
@@ -53,6 +58,21 @@ class Truth:
             excluded=None if self.excluded is None else self.excluded[block],
             same_time=None if self.same_time is None else self.same_time[block],
         )
+
+    def among(self, columns: Indices) -> Self:
+        """The graph as it is when only these variables are measured.
+
+        A path through the others makes a pair neither an edge nor absent, unless it has an edge of its own.
+        """
+        links = self.edges.copy()
+        for more in (self.excluded, self.same_time):
+            links |= False if more is None else more
+        through = np.zeros(self.shape, bool)
+        for hidden in np.setdiff1d(np.arange(len(links)), columns):
+            through |= np.outer((links | through)[:, hidden], (links | through)[hidden])
+        through &= ~links
+        np.fill_diagonal(through, False)
+        return replace(self, excluded=through if self.excluded is None else through | self.excluded).select(columns)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.edges, dtype=dtype)

@@ -3,10 +3,18 @@
 import re
 
 from controlarm.core.errors import InputError, unknown
+from controlarm.scenarios.violations.added import ADDED
 from controlarm.scenarios.violations.corruption import CORRUPTION
+from controlarm.scenarios.violations.dynamics import DYNAMICS
+from controlarm.scenarios.violations.gaps import GAPS
+from controlarm.scenarios.violations.hidden import HIDDEN
+from controlarm.scenarios.violations.sampling import SAMPLING
+from controlarm.scenarios.violations.sensors import SENSORS
 from controlarm.scenarios.violations.violation import Violation
 
-VIOLATIONS = {violation.name: violation for violation in (CORRUPTION,)}
+VIOLATIONS = {
+    violation.name: violation for violation in (*ADDED, *SENSORS, *GAPS, HIDDEN, *SAMPLING, *DYNAMICS, CORRUPTION)
+}
 
 _LAST = re.compile(r"(.+)\+([A-Za-z][\w-]*)=([^=/\\:]*)")
 

@@ -1,54 +1,152 @@
 """A violation: a change to a scenario that has a level."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
+from numbers import Real
+from typing import Any
 
+import numpy as np
 from numpy.random import Generator
 
 from controlarm.core.errors import InputError
 from controlarm.core.seeds import digest, generator
 from controlarm.core.truth import Sample
-from controlarm.scenarios.checked import as_sample
+from controlarm.scenarios.draws import drawn_beforehand
 from controlarm.scenarios.scenario import Replicate, Scenario
+from controlarm.scenarios.violations.filling import filled
+from controlarm.scenarios.violations.rerun import rerun
 
-Change = Callable[[Sample, float, Generator], Sample]
+FEWEST_ROWS = 10
+SAME_GRAPH = "The graph stays as it is."
+SAME_EDGES = "The edges stay, but their lags are no longer known."
 
 
 @dataclass(frozen=True)
 class Violation:
-    """`change(sample, level, rng)` gives the changed sample. At the level `neutral`, nothing changes."""
+    """A graded change to a scenario. `violation(scenario, level)` gives the changed scenario.
+
+    Args:
+        name: Its name, as in `random+name=0.5`.
+        change: `change(sample, level, rng)` gives the changed sample, or raises an InputError that says why it can't.
+            `rng` is the same at every level.
+        sentence: What it does to the data, and what its level means.
+        on_truth: What it does to the true graph. If this is given, a report repeats both sentences.
+        range: The least and the greatest level.
+        neutral: The level at which nothing changes.
+        whole: Whether a level must be a whole number.
+        masks: Whether it marks cells as missing.
+    """
 
     name: str
-    change: Change
+    change: Callable[[Any, float, Generator], Any]
     _: KW_ONLY
     sentence: str = ""
+    on_truth: str = ""
     range: tuple[float, float] = (0.0, 1.0)
     neutral: float = 0.0
+    whole: bool = False
+    masks: bool = False
 
     def __call__(self, scenario: Scenario, level: float) -> Scenario:
         """`scenario` at this level. It keeps its seeds, so that all levels are paired."""
-        if not self.range[0] <= level <= self.range[1]:
-            raise InputError(f"{self.name} takes a level from {self.range[0]:g} to {self.range[1]:g}, not {level:g}.")
-        named = replace(scenario, name=f"{scenario.name}+{self.name}={level:g}")
+        level = self._checked(level)
+        named = replace(scenario, name=self.name_of(scenario.name, level))
         if level == self.neutral:
             return named
-        ours = self.change.__module__.startswith("controlarm.")  # Workers can run our code, and it has a version.
+        try:
+            changed = self._applied(scenario, level)
+        except InputError as error:
+            raise InputError(f"{self.name}={level:g} can't apply to {scenario.name}: {error}") from None
+        note = (f"{self.name}={level:g}. {self.sentence} {self.on_truth}",) if self.on_truth else ()
+        params = {**changed.params, self.name: level}
+        return replace(changed, name=named.name, arms=None, params=params, notes=scenario.notes + note)
+
+    def name_of(self, scenario: str, level: float) -> str:
+        return f"{scenario}+{self.name}={level:g}"
+
+    def _checked(self, level: object) -> float:
+        least, most = self.range
+        number = float(level) if isinstance(level, Real) and not isinstance(level, bool) else np.nan
+        if not least <= number <= most or (self.whole and not number.is_integer()):
+            kind = "a whole number" if self.whole else "a level"
+            found = f"{number:g}" if isinstance(level, float) else repr(level)
+            raise InputError(f"{self.name} takes {kind} from {least:g} to {most:g}, not {found}.")
+        return number
+
+    def _applied(self, scenario: Scenario, level: float) -> Scenario:
+        before = scenario.draw
+        if not isinstance(before, _Violated):
+            before = _Violated(before if scenario.key else _Checked(scenario))
+        if any(violation.name == self.name for violation, _ in before.steps):
+            raise InputError(f"it has {self.name} already. Give each violation once.")
+        draw = replace(before, steps=(*before.steps, (self, level)))
+        # Workers can run our code, and it has a version. Anything else is drawn and checked before the first fit.
+        if not scenario.key or not getattr(self.change, "__module__", "").startswith("controlarm."):
+            return replace(scenario, draw=draw, key=None)
+        # One trial draw, so that a refusal is no failed fit.
+        (rows, variables), old = draw(Replicate(0, 0)).x.shape, before(Replicate(0, 0)).x.shape
         return replace(
-            named,
-            draw=_Changed(scenario.draw, self, level),
-            key=digest(scenario.key, self.name, level) if scenario.key and ours else None,
-            arms=None,
-            params={**scenario.params, self.name: level},
+            scenario,
+            draw=draw,
+            key=digest(scenario.key, self.name, level),
+            labels=scenario.labels | ({"missing"} if self.masks else set()),
+            params={**scenario.params, **({} if old == (rows, variables) else {"variables": variables, "rows": rows})},
         )
 
 
+class OfDynamics(Violation):
+    """Its `change` is of a system's `Equations`, and so comes before every change to what is measured."""
+
+    def _applied(self, scenario: Scenario, level: float) -> Scenario:
+        if not scenario.system:
+            raise InputError("it changes a system's equations, and only those of a built-in system are known.")
+        return super()._applied(scenario, level)
+
+
+class OfHorizon(Violation):
+    """Its `change` is of `max_lag`, and the data stay as they are."""
+
+    def _applied(self, scenario: Scenario, level: float) -> Scenario:
+        return replace(scenario, max_lag=self.change(scenario.max_lag, level, generator(self.name)))
+
+
 @dataclass(frozen=True)
-class _Changed:
-    draw: Callable[[Replicate], object]
-    violation: Violation
-    level: float
+class _Violated:
+    base: Callable[[Replicate], Sample]
+    steps: tuple[tuple[Violation, float], ...] = ()
 
     def __call__(self, replicate: Replicate) -> Sample:
-        drawn = self.draw(replicate)
-        sample = drawn if isinstance(drawn, Sample) else as_sample(drawn)
-        return self.violation.change(sample, self.level, generator(replicate.seed, self.violation.name))
+        dynamics = [(step.name, step.change, level) for step, level in self.steps if isinstance(step, OfDynamics)]
+        sample = rerun(self.base, replicate, dynamics) if dynamics else self.base(replicate)
+        for step, level in self.steps:
+            if not isinstance(step, OfDynamics):
+                sample = _usable(step.change(sample, level, generator(replicate.seed, step.name)), step.name)
+        return sample
+
+
+@dataclass(frozen=True)
+class _Checked:
+    """The draws of a scenario that has no key: each made once for all levels, and checked as if it were unchanged."""
+
+    scenario: Scenario
+    first: list[Replicate] = field(default_factory=list)
+
+    def __call__(self, replicate: Replicate) -> Sample:
+        # Beside the first, since added noise would hide that a simulator gives the same data for every seed.
+        self.first[:] = self.first or [replicate]
+        others = [other for other in self.first if other.index != replicate.index]
+        return drawn_beforehand(self.scenario, [*others, replicate])[-1].sample
+
+
+def _usable(sample: Sample, name: str) -> Sample:
+    """With its missing cells filled again, so that they follow the measured ones whatever the order of violations."""
+    if not isinstance(sample, Sample):
+        raise InputError(f"the violation {name} returned {type(sample).__name__}, and must return a Sample.")
+    if sample.series.rows < FEWEST_ROWS:
+        raise InputError(f"{name} leaves {sample.series.rows} of the {FEWEST_ROWS} rows needed. Lower its level.")
+    series = filled(sample.series)
+    if not np.abs(series.x).max() < 1e150:
+        raise InputError(f"{name} makes values too large to compute with. Lower its level.")
+    if len(series.varying) < 2:
+        raise InputError(f"{name} leaves fewer than two variables that vary. Lower its level.")
+    return replace(sample, series=series)
