@@ -1,15 +1,29 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+CONSTRAINTS ?= constraints.txt
+EXTRAS ?= test
+PYTEST_FLAGS ?= --numprocesses 2 --dist loadfile
 
-.PHONY: demo test lint bench
+# The two ends of what the package supports, each tested in an environment of its own.
+NEWEST_PYTHON ?= python3.14
+NEWEST_VENV ?= $(VENV)/newest
+OLDEST_PYTHON ?= python3.11
+OLDEST_VENV ?= $(VENV)/oldest
+
+.PHONY: demo test test-newest test-oldest lint bench
 
 demo: $(VENV)/.has-torch
 	$(BIN)/controlarm audit mamba --preset quick --out runs/demo
 
-test: $(VENV)/.has-test
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+test: $(VENV)/.has-$(EXTRAS)
+	$(BIN)/python -m pytest $(PYTEST_FLAGS)
+
+test-newest:
+	$(MAKE) test PYTHON=$(NEWEST_PYTHON) VENV=$(NEWEST_VENV) EXTRAS=test-without-torch
+
+test-oldest:
+	$(MAKE) test PYTHON=$(OLDEST_PYTHON) VENV=$(OLDEST_VENV) EXTRAS=test,finance CONSTRAINTS=$(OLDEST_VENV)/floors.txt
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check
@@ -24,6 +38,10 @@ bench: $(VENV)/.has-test
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.has-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[$*]"
+# Each "name>=version" that the package declares becomes name==version.
+$(VENV)/floors.txt: pyproject.toml | $(BIN)/python
+	grep -v '^requires' $< | grep -oE '"[][a-z0-9_-]+>=[0-9.]+' | sed -E 's/"//; s/\[.*\]//; s/>=/==/' > $@
+
+$(VENV)/.has-%: pyproject.toml $(CONSTRAINTS) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint $(CONSTRAINTS) --editable ".[$*]"
 	touch $@

@@ -161,7 +161,8 @@ def _mamba_step(size: str, peer: bool) -> Callable[[], object]:
         network = Network("mamba", 20, RECIPES[size])
     network = _with_mambapy(network) if peer else network
     optimiser = (torch_optimiser if peer else flat_optimiser)(list(network.parameters()))
-    return stepper(network, optimiser, Series.of(_data()), RECIPES[size].training_of("mamba"), 0, CPU)
+    training = RECIPES[size].training_of("mamba")
+    return stepper(network, optimiser, training.batches(Series.of(_data()), 0), training, CPU)
 
 
 def _loss_and_gradient(size: str, peer: bool):

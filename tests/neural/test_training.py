@@ -61,7 +61,8 @@ def test_the_flat_optimiser_takes_pytorchs_steps(planted):
         with seeded(0, CPU):
             network = Network("mamba", 4, RECIPES["quick"])
             training = Training(20, 5e-3, batch=4, window=10, cosine=15)
-            step = stepper(network, optimiser(list(network.parameters())), Series.of(5 * planted()), training, 0, CPU)
+            batches = training.batches(Series.of(5 * planted()), 0)
+            step = stepper(network, optimiser(list(network.parameters())), batches, training, CPU)
             for _ in range(20):
                 step()
         return network.state_dict()

@@ -1,52 +1,96 @@
 """Checks on a user's module, and finding its two projections."""
 
+from dataclasses import replace
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 from controlarm.core.errors import InputError, unknown
 from controlarm.core.text import listing
+from controlarm.methods.neural.fitting import diverged
+from controlarm.methods.neural.outputs import Model, find_layout
+from controlarm.methods.neural.training import same_draws
 
-_CONTRACT = "a module must map (batch, time, K) to (batch, time, K)"
+_BATCH = 16
+_ROUNDING = 1e-4  # A change under this share of the largest output, as from a convolution by FFT, is no leak.
 
 
 @torch.no_grad()
-def check_forecaster(module: nn.Module, shape: tuple[int, int, int], device: torch.device) -> None:
-    """Refuse a module whose output for inputs of this shape has another shape, or uses later rows or other windows."""
-    x, other = torch.randn(2, *shape, generator=torch.Generator().manual_seed(0), dtype=torch.float32).to(device)
-    module.eval()
-    expected = _output(module, x)
-    rows = shape[1]
-    tolerance = 1e-4 * expected.abs().max()  # Rounding, as in a convolution by FFT, is no leak.
-    if (_output(module, torch.cat([x[:1], other[1:]])) - expected)[0].abs().max() > tolerance:
+def check_fresh(model: Model, device: torch.device) -> Model:
+    """The model with its layout filled in. It is refused if it uses other windows, or the row that it forecasts."""
+    x, _ = _inputs(model, device)
+    layout, notes = find_layout(_output(model.module.eval(), x), tuple(x.shape), model.layout)
+    model = replace(model, layout=layout, notes=notes)
+    _refuse_leaks(model, device)
+    return model
+
+
+@torch.no_grad()
+def check_trained(model: Model, device: torch.device) -> None:
+    """Probe again, as a branch that started at 0 could have hidden a leak. Leaves the module in evaluation mode."""
+    if not all(parameter.isfinite().all() for parameter in model.module.eval().parameters()):
+        raise diverged()
+    _refuse_leaks(model, device)
+    if model.layout.lookback is None or model.rows < 4:
+        return
+    # Reordering the inner rows keeps the window's mean, spread and last value, by which a module may normalise.
+    x, _ = _inputs(model, device)
+    moved = _moved(model, x, torch.cat([x[:, :1], x[:, 1:-1].flip(1), x[:, -1:]], dim=1))
+    if moved.shape == x.shape and moved.any() and not moved[:, 0].any():
         raise InputError(
-            "the module mixes the windows of a batch: changing the others changed its output for the first. "
-            "Its input is (batch, time, K): set batch_first=True in recurrent and attention layers."
+            "with lookback=, step 0 of the output is the row after the window, but this module's step 0 ignores "
+            "the order of the window's rows. If its output t forecasts row t + 1, return output[:, -1]."
         )
-    for cut in sorted({1, rows // 2, rows - 1} - {0, rows}):
-        changed = _output(module, torch.cat([x[:, :cut], other[:, cut:]], dim=1))
-        if (changed - expected)[:, :cut].abs().max() > tolerance:
+
+
+def _refuse_leaks(model: Model, device: torch.device) -> None:
+    (x, other), rows = _inputs(model, device), model.rows
+    # A layer that takes the batch for time leaves the first window alone, so the last is tried too.
+    for kept in (0, -1):
+        changed = other.clone()
+        changed[kept] = x[kept]
+        if _moved(model, x, changed)[kept].any():
+            raise InputError(
+                "the module mixes the windows of a batch: changing the others changed its output for one of them. "
+                "Its input is (batch, time, K): set batch_first=True in recurrent and attention layers."
+            )
+    for cut in () if model.layout.lookback else sorted({1, rows // 2, rows - 1} - {0, rows}):
+        if _moved(model, x, torch.cat([x[:, :cut], other[:, cut:]], dim=1))[:, :cut].any():
             raise InputError(
                 f"the module peeks at the future: changing rows {cut} and later changed its output for earlier rows. "
-                "Output t may use rows up to t: mask attention, pad convolutions on the left, normalise row by row."
+                f"If its output is the {rows} rows after the window, pass lookback={rows}. If output t forecasts row "
+                "t + 1, mask attention and pad convolutions on the left; or, if it normalises over its window, "
+                "return only the last output, output[:, -1]."
             )
 
 
-def _output(module: nn.Module, x: Tensor) -> Tensor:
+def _inputs(model: Model, device: torch.device) -> Tensor:
+    """Two random batches. One as long as the window would hide a module that takes the batch for time."""
+    shape = (2, _BATCH + (model.rows == _BATCH), model.rows, model.variables)
+    return torch.randn(shape, generator=torch.Generator().manual_seed(0), dtype=torch.float32).to(device)
+
+
+def _moved(model: Model, x: Tensor, changed: Tensor) -> Tensor:
+    """Which forecasts differ between two inputs."""
+    before, after = (model.layout.unwrap(_output(model.module, each)).clone() for each in (x, changed))
+    return (after - before).abs() > _ROUNDING * before.abs().max()
+
+
+def _output(module: nn.Module, x: Tensor) -> Any:
     try:
-        # A module that draws random numbers gets the same ones each time.
-        with torch.random.fork_rng([x.device] if x.is_cuda else []):
-            output = module(x.clone())
-    except (RuntimeError, ValueError, TypeError, IndexError) as error:
+        return same_draws(module, x)
+    except (RuntimeError, ValueError, TypeError, IndexError, AssertionError) as error:
         cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
-        raise InputError(f"the module failed on input of shape {tuple(x.shape)} ({cause}); {_CONTRACT}.") from error
-    if not isinstance(output, Tensor):
-        raise InputError(f"the module returned {type(output).__name__}; {_CONTRACT}. Return the forecasts alone.")
-    if output.shape != x.shape:
-        raise InputError(
-            f"the module returned shape {tuple(output.shape)} for input of shape {tuple(x.shape)}; {_CONTRACT}. "
-            "Return a forecast of the next row at every time."
+        advice = (
+            "If forward takes more arguments, wrap it in a module that supplies them, as examples/informer.py does."
+            if isinstance(error, TypeError)
+            else "If it needs a fixed number of rows, pass that as lookback=."
         )
-    return output
+        raise InputError(
+            f"the module failed on input of shape {tuple(x.shape)} ({cause}). It gets one (batch, time, K) tensor. "
+            + advice
+        ) from error
 
 
 def find_projections(module: nn.Module, variables: int) -> tuple[str, str]:

@@ -103,7 +103,7 @@ def _method(name: str, *, twin: bool = False, trained: bool = True) -> Callable[
         with seeded(seed, where), torch.enable_grad():
             network = Network(name, series.variables, recipe, twin).to(where, torch.float32)
             if trained:
-                train(network, series, training, seed, where)
+                train(network, training.batches(series, seed), training, where)
         forecaster = WindowedForecaster(network.eval(), training_length(series, training.window), seed, where)
         return finish(endpoint(network.w_in, network.w_out), forecaster, series, max_lag, trained=trained)
 

@@ -10,8 +10,10 @@ from controlarm.core.scores import Scores
 
 def readout(
     make_module: Callable[[int], Any],
-    signal: str | Callable[..., Any] = "endpoint",
+    signal: str | Callable[..., Any] | None = None,
     *,
+    lookback: int | None = None,
+    output: int | str | None = None,
     projections: Sequence[str] | None = None,
     fit: Callable[..., Any] | None = None,
     steps: int = 300,
@@ -21,14 +23,17 @@ def readout(
 ) -> Callable[..., Scores]:
     """A method that trains `make_module(K)` to forecast, and reads a graph from it.
 
-    The module maps `(batch, time, K)` to that shape; its output at `t` predicts row `t + 1` from rows up to `t`.
+    The module gets a `(batch, time, K)` tensor. With `lookback`, it gets exactly that many rows, and returns
+    `(batch, horizon, K)` whose step 0 is the next row, or `(batch, K)`. Without it, an output of the input's shape
+    predicts row `t + 1` at each `t`. In a tuple or dict, `output` is the forecast's place, if that isn't plain.
 
     `signal` is "endpoint", |W_out W_in| of the two Linear layers named in `projections`; "jacobian" or "occlusion",
-    both by lag; or a function `signal(module, windows)` of the trained module and a `(batch, time, K)` tensor.
+    both by lag; or a function `signal(module, windows)` of the trained module and a `(batch, time, K)` tensor. The
+    default is "endpoint", or "jacobian" given `lookback` and no `projections`.
 
-    Training takes `steps` of AdamW on 16 random windows of `window` rows. `fit(module, x)` replaces it, `x` being a
-    `(time, K)` tensor; it also gets those of `max_lag`, `seed`, `episode`, `intervened`, `steps`, `learning_rate` and
-    `device` that it names.
+    Training takes `steps` of AdamW on the error of the next row, in random windows of `lookback` or else `window`
+    rows. `fit(module, x)` replaces it, `x` being a `(time, K)` tensor; it also gets those of `max_lag`, `seed`,
+    `episode`, `intervened`, `lookback`, `steps`, `learning_rate` and `device` that it names.
 
     The method carries the control `untrained`; and `linear_twin`, unless `signal` or `fit` is your own.
     """
@@ -48,6 +53,8 @@ def readout(
     _check_callable("make_module", make_module, "K")
     if fit is not None:
         _check_callable("fit", fit, "module", "x")
+    if signal is None:
+        signal = "endpoint" if lookback is None or projections is not None else "jacobian"
     if not isinstance(signal, str):
         _check_callable("signal", signal, "module", "windows")
     elif signal not in ("endpoint", *BY_LAG):
@@ -61,6 +68,8 @@ def readout(
         whole_number("steps", steps, 1),
         real_number("learning_rate", learning_rate),
         device_name(device),
+        None if lookback is None else whole_number("lookback", lookback, 1),
+        output if output is None or isinstance(output, str) else whole_number("output", output, 0),
     )
 
 

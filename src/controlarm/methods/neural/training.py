@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ from controlarm.core.series import Series
 from controlarm.core.text import count
 from controlarm.methods.neural.adamw import GRADIENT, MAX_NORM, WEIGHT_DECAY, WEIGHTS, adamw_step, new_state
 from controlarm.methods.neural.fitting import diverged
-from controlarm.methods.neural.windows import covering_windows, training_batches
+from controlarm.methods.neural.windows import Batch, covering_windows, training_batches
 
 # Called with a loss, the number of the step and a learning rate. False if the gradient isn't finite.
 Optimiser = Callable[[Tensor, int, float], bool]
@@ -36,6 +37,9 @@ class Training:
 
     def rate(self, step: int) -> float:
         return self.learning_rate * ((1 + math.cos(math.pi * step / self.cosine)) / 2 if self.cosine else 1)
+
+    def batches(self, series: Series, seed: int) -> Iterator[Batch]:
+        return training_batches(series, self.window, self.batch, seed)
 
 
 def device_name(name: object) -> str:
@@ -75,26 +79,32 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
             np.random.set_state(numpy_state)  # noqa: NPY002
 
 
-def train(module: nn.Module, series: Series, training: Training, seed: int, device: torch.device) -> None:
+def same_draws(module: nn.Module, x: Tensor) -> Any:
+    """The module's output for a copy of `x`. If it draws from PyTorch's generator, each call draws the same."""
+    with torch.random.fork_rng([x.device] if x.is_cuda else []):
+        return module(x.clone())
+
+
+def train(module: nn.Module, batches: Iterator[Batch], training: Training, device: torch.device) -> None:
     """Train `module`, which is on `device`, in place."""
     parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
     if not parameters:
         raise InputError("the module has no parameter to train. If it learns in another way, pass your own fit.")
     plain = all(parameter.device.type == "cpu" and parameter.dtype == torch.float32 for parameter in parameters)
     optimiser = flat_optimiser(parameters) if plain else torch_optimiser(parameters)
-    step = stepper(module.train(), optimiser, series, training, seed, device)
+    step = stepper(module.train(), optimiser, batches, training, device)
     for _ in range(training.steps):
         step()
 
 
 def stepper(
-    module: nn.Module, descend: Optimiser, series: Series, training: Training, seed: int, device: torch.device
+    module: nn.Module, descend: Optimiser, batches: Iterator[Batch], training: Training, device: torch.device
 ) -> Callable[[], None]:
     """A function that takes the next step of training."""
-    batches = enumerate(training_batches(series, training.window, training.batch, seed))
+    numbered = enumerate(batches)
 
     def step() -> None:
-        number, batch = next(batches)
+        number, batch = next(numbered)
         inputs, targets, weights = (torch.from_numpy(part).to(device) for part in batch)
         errors = module(inputs) - targets
         if not descend((errors * errors * weights).sum(), number, training.rate(number)):

@@ -12,13 +12,15 @@ from controlarm.methods.neural.product import Singles
 
 _READOUT_WINDOWS = 256
 
+Batch = tuple[Singles, Singles, Singles]  # inputs, targets and weights
+
 
 def training_length(series: Series, window: int) -> int:
     """`window`, or less if no episode has that many rows to predict."""
     return min(window, max(stop - start for start, stop in series.spans) - 1)
 
 
-def training_batches(series: Series, window: int, batch: int, seed: int) -> Iterator[tuple[Singles, Singles, Singles]]:
+def training_batches(series: Series, window: int, batch: int, seed: int) -> Iterator[Batch]:
     """Endless random inputs, targets and weights, each `(batch, time, variable)`. A batch's weights sum to 1.
 
     An episode shorter than the window fills its start, and the rest has no weight: a causal model's earlier outputs
@@ -44,9 +46,13 @@ def readout_windows(series: Series, window: int, max_lag: int) -> Singles:
     sizes = np.diff(series.spans).ravel()
     # At half the length of a typical row's episode, short episodes still give many different windows.
     length = max(max_lag, min(window, int(np.median(np.repeat(sizes, sizes))) // 2))
-    ends = series.windows(length)
-    ends = ends[np.linspace(0, len(ends) - 1, min(len(ends), _READOUT_WINDOWS)).astype(np.int64)]
+    ends = evenly_spread(series.windows(length))
     return series.x[ends[:, None] + np.arange(-length, 0)].astype(np.float32)
+
+
+def evenly_spread(rows: Indices) -> Indices:
+    """As many of these rows as a graph is read from."""
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), _READOUT_WINDOWS)).astype(np.int64)]
 
 
 def covering_windows(rows: int, length: int) -> tuple[Indices, Indices]:

@@ -13,11 +13,13 @@ from torch import Tensor, nn
 
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import InputError, real_number, whole_number
-from controlarm.core.scores import Scores, as_scores
+from controlarm.core.scores import Forecaster, Scores, as_scores
 from controlarm.core.series import Series
 from controlarm.core.text import count
-from controlarm.methods.neural.fitting import diverged, finish, outcomes, training_series
-from controlarm.methods.neural.inspection import check_forecaster, find_projections, get_projections
+from controlarm.methods.neural.fitting import finish, outcomes, training_series
+from controlarm.methods.neural.inspection import check_fresh, check_trained, find_projections, get_projections
+from controlarm.methods.neural.lookback import LookbackForecaster, LookbackWindows
+from controlarm.methods.neural.outputs import Key, Layout, Model
 from controlarm.methods.neural.signals import BY_LAG, endpoint
 from controlarm.methods.neural.training import Training, WindowedForecaster, find_device, seeded, train
 from controlarm.methods.neural.windows import readout_windows, training_length
@@ -37,6 +39,8 @@ class Readout:
     steps: int
     learning_rate: float
     device: str
+    lookback: int | None = None
+    output: Key | None = None
     role: Literal["candidate", "untrained", "linear_twin"] = "candidate"
 
     def __post_init__(self) -> None:
@@ -82,18 +86,29 @@ class Readout:
             BATCH,
             training_length(series, max(self.window, 2 * max_lag)),
         )
-        shape = (BATCH, training.window, series.variables)
         with seeded(seed, where), torch.enable_grad():
-            module, names = self._build(shape, max_lag, where)
+            model, names = self._build(series.variables, training.window, max_lag, where)
+            fixed = LookbackWindows(series, model.rows, max_lag) if model.layout.lookback else None
             if self.role != "untrained":
-                module = self._train(module, series, max_lag, training, seed, where)
-                if not all(parameter.isfinite().all() for parameter in module.parameters()):
-                    raise diverged()
-                check_forecaster(module, shape, where)  # again, for a branch that started at 0 could hide a leak
-            scores = self._read(module, names, series, max_lag, training.window, where)
+                if self.fit is None:
+                    batches = fixed.batches(seed) if fixed else training.batches(series, seed)
+                    train(model.adapted, batches, training, where)
+                else:
+                    offered = {"max_lag": max_lag, "seed": seed, "lookback": model.layout.lookback}
+                    model = replace(model, module=_own_fit(self.fit, model.module, series, training, where, offered))
+                check_trained(model, where)
+            if names:
+                scores = Scores(endpoint(*get_projections(model.module, names, series.variables)))
+            else:
+                scores = self._read(model, fixed, series, max_lag, where)
+        notes += model.notes + (fixed.notes() if fixed else ())
         if names and not self.projections and self.role != "linear_twin":
             notes += (f'Read "{names[0]}" as W_in and "{names[1]}" as W_out: the only Linear layers that fit.',)
-        forecaster = WindowedForecaster(module, training.window, seed, where)
+        forecaster: Forecaster = (
+            LookbackForecaster(model.adapted, model.rows, fixed.mean, seed, where)
+            if fixed
+            else WindowedForecaster(model.adapted, model.rows, seed, where)
+        )
         finished = finish(scores.values, forecaster, series, max_lag, trained=self.role != "untrained")
         notes, flags = notes + scores.notes + finished.notes, scores.flags + finished.flags
         return replace(finished, pvalues=scores.pvalues, notes=notes, flags=flags)
@@ -114,53 +129,53 @@ class Readout:
         return series, tuple(notes)
 
     def _build(
-        self, shape: tuple[int, int, int], max_lag: int, device: torch.device
-    ) -> tuple[nn.Module, tuple[str, str] | None]:
-        """A fresh module for this role, with the names of its projections if the signal reads them."""
-        variables = shape[2]
+        self, variables: int, window: int, max_lag: int, device: torch.device
+    ) -> tuple[Model, tuple[str, str] | None]:
+        """A fresh model for this role, with the names of its projections if the signal reads them."""
         if self.role == "linear_twin" and self.signal != "endpoint":
-            return _LaggedLinear(variables, max_lag).to(device).float().eval(), None
+            return Model(_LaggedLinear(variables, max_lag).to(device).float(), window, variables), None
         module = self.make_module(variables)
         if not isinstance(module, nn.Module):
             raise InputError(f"make_module({variables}) returned {type(module).__name__}; expected a torch.nn.Module.")
         if vars(module).get("_controlarm_used"):
             raise InputError("make_module returned a module that an earlier fit used. Build a new one in each call.")
         vars(module)["_controlarm_used"] = True
-        check_forecaster(module.to(device).float(), shape, device)
+        asked = Layout(self.lookback, self.output)
+        model = check_fresh(Model(module.to(device).float(), self.lookback or window, variables, asked), device)
         if self.signal != "endpoint":
-            return module, None
+            return model, None
         names = self.projections or find_projections(module, variables)
         projections = get_projections(module, names, variables)
-        return (nn.Sequential(*projections), ("0", "1")) if self.role == "linear_twin" else (module, names)
-
-    def _train(
-        self, module: nn.Module, series: Series, max_lag: int, training: Training, seed: int, device: torch.device
-    ) -> nn.Module:
-        if self.fit is None:
-            train(module, series, training, seed, device)
-            return module
-        episode = np.zeros(series.rows, np.int64) if series.episode is None else series.episode.copy()
-        offered = {"max_lag": max_lag, "seed": seed, "episode": episode, "device": device}
-        offered |= {"steps": training.steps, "learning_rate": training.learning_rate}
-        offered["intervened"] = torch.tensor(~outcomes(series), device=device)
-        x = torch.tensor(series.x, dtype=torch.float32, device=device)
-        returned = _call_with_named(self.fit, module.train(), x, offered)
-        return (returned if isinstance(returned, nn.Module) else module).to(device)
+        if self.role == "linear_twin":
+            return Model(nn.Sequential(*projections), window, variables), ("0", "1")
+        return model, names
 
     def _read(
-        self,
-        module: nn.Module,
-        names: tuple[str, str] | None,
-        series: Series,
-        max_lag: int,
-        window: int,
-        device: torch.device,
+        self, model: Model, fixed: LookbackWindows | None, series: Series, max_lag: int, device: torch.device
     ) -> Scores:
-        if names:
-            return Scores(endpoint(*get_projections(module, names, series.variables)))
-        windows = torch.from_numpy(readout_windows(series, window, max_lag)).to(device)
-        signal = BY_LAG[self.signal] if isinstance(self.signal, str) else self.signal
-        return as_scores(_call_with_named(signal, module, windows, {"max_lag": max_lag}), series.names, max_lag)
+        signal, module, rows = self.signal, model.module, model.rows
+        if isinstance(signal, str):
+            signal, module, rows = BY_LAG[signal], model.adapted, max(rows, max_lag)
+        windows = torch.from_numpy(fixed.for_reading(rows) if fixed else readout_windows(series, rows, max_lag))
+        returned = _call_with_named(signal, module, windows.to(device), {"max_lag": max_lag})
+        return as_scores(returned, series.names, max_lag)
+
+
+def _own_fit(
+    fit: Callable[..., Any],
+    module: nn.Module,
+    series: Series,
+    training: Training,
+    device: torch.device,
+    offered: dict[str, Any],
+) -> nn.Module:
+    """The module after the user's own training, which gets what it names."""
+    episode = np.zeros(series.rows, np.int64) if series.episode is None else series.episode.copy()
+    offered = offered | {"episode": episode, "intervened": torch.tensor(~outcomes(series), device=device)}
+    offered |= {"steps": training.steps, "learning_rate": training.learning_rate, "device": device}
+    x = torch.tensor(series.x, dtype=torch.float32, device=device)
+    returned = _call_with_named(fit, module.train(), x, offered)
+    return (returned if isinstance(returned, nn.Module) else module).to(device)
 
 
 class _LaggedLinear(nn.Module):
