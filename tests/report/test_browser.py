@@ -9,7 +9,7 @@ CLIPPED = """() => {
     document.querySelectorAll("details").forEach(details => details.open = true);
     const found = [], page = document.documentElement;
     if (page.scrollWidth > page.clientWidth) found.push("the page scrolls sideways");
-    for (const element of document.querySelectorAll("main *:not(style, title)")) {
+    for (const element of document.querySelectorAll("main *:not(style, title, defs, defs *, g)")) {
         const box = element.getBoundingClientRect(), svg = element.ownerSVGElement;
         const frame = svg ? svg.getBoundingClientRect() : {left: 0, right: page.clientWidth, top: -1e9, bottom: 1e9};
         const outside = Math.max(
@@ -43,7 +43,7 @@ def opened(browser, tmp_path):
         path.write_text(html, encoding="utf-8")
         page = context.new_page()
         page.set_viewport_size({"width": width, "height": 900})
-        page.on("request", lambda request: requests.add(request.url))
+        page.on("request", lambda request: request.url.startswith("data:") or requests.add(request.url))
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)
         page.goto(path.as_uri())
@@ -71,7 +71,7 @@ def test_nothing_is_clipped_in_print(opened, awkward):
 @pytest.mark.parametrize(
     "damage",
     [
-        "document.querySelector('svg text').setAttribute('x', 375)",
+        "document.querySelector('svg text').setAttribute('transform', 'translate(375 9)')",
         "document.querySelector('pre').style.whiteSpace = 'pre'",
     ],
 )

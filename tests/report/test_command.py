@@ -58,7 +58,7 @@ def test_each_format_is_what_the_audit_made(run, store, audited):
 
 def test_out_names_the_format(run, store, tmp_path):
     assert run(store, "--out", "new/audit.JSON") == (0, "", "")
-    assert json.loads((tmp_path / "new" / "audit.JSON").read_bytes())["format"] == 1
+    assert json.loads((tmp_path / "new" / "audit.JSON").read_bytes())["format"] == 2
 
 
 @pytest.mark.parametrize(

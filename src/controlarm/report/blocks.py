@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from controlarm.core.findings import Claim, Section
-from controlarm.report.drawing.marks import Panel
+from controlarm.report.figures.panel import Panel
 from controlarm.report.wording import tally
 
 

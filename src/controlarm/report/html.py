@@ -1,24 +1,39 @@
 """A report as one HTML file that needs no network and no script, or as a piece of a notebook."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from controlarm.core.record import Record
-from controlarm.report.drawing.svg import panel_svg
-from controlarm.report.outline import outline
-from controlarm.report.reproduction import Reproduction
+from controlarm.report.blocks import Document, Figure
+from controlarm.report.outline import Reportable, outline
 from controlarm.report.wording import tally, visible
 
 
-def render_html(record: Record | Reproduction) -> str:
-    return _template("page.html").render(document=outline(record), links=True)
+def render_html(record: Reportable | Document, pictures: Sequence[str] | None = None) -> str:
+    """`pictures` are those of `draw_pictures`, where they have been drawn before."""
+    return _rendered("page.html", outline(record), pictures, links=True)
 
 
-def render_fragment(record: Record) -> str:
-    """The report without its page. Every style is scoped to its own class, and it has no ids to clash."""
-    return _template("report.html").render(document=outline(record), links=False)
+def render_fragment(record: Reportable | Document) -> str:
+    """The report without its page. Every style is scoped to its own class, and it has no anchors to clash."""
+    return _rendered("report.html", outline(record), None, links=False)
+
+
+def draw_pictures(document: Document) -> list[str]:
+    """The SVG of each of the document's panels, in order."""
+    panels = [panel for block in document.blocks if isinstance(block, Figure) for panel in block.panels]
+    if not panels:
+        return []
+    from controlarm.report.figures.rendering import panels_svg  # Matplotlib takes a while to load.
+
+    return panels_svg(panels)
+
+
+def _rendered(template: str, document: Document, pictures: Sequence[str] | None, links: bool) -> str:
+    drawn = map(Markup, draw_pictures(document) if pictures is None else pictures)
+    return _template(template).render(document=document, links=links, next_picture=lambda: next(drawn))
 
 
 @cache
@@ -31,7 +46,5 @@ def _template(name: str) -> Template:
         lstrip_blocks=True,
         finalize=lambda value: visible(value) if type(value) is str else value,
     )
-    environment.filters.update(
-        kind=lambda block: type(block).__name__, svg=lambda panel: Markup(panel_svg(panel)), tally=tally
-    )
+    environment.filters.update(kind=lambda block: type(block).__name__, tally=tally)
     return environment.get_template(name)

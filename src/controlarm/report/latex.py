@@ -4,12 +4,10 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from string import Template
 
-from controlarm.core.record import Record
 from controlarm.report.blocks import Code, Figure, Heading, Overview, Paragraph, Row, Table, Verdicts
-from controlarm.report.drawing.pdf import FULL_WIDTH, panels_pdf, width_of
+from controlarm.report.figures.rendering import FULL_WIDTH, panels_pdf, width_of
 from controlarm.report.latex_text import declarations, tex, tex_code
-from controlarm.report.outline import outline
-from controlarm.report.reproduction import Reproduction
+from controlarm.report.outline import Reportable, outline
 from controlarm.report.wording import visible
 
 # Tables are laid out in characters and lines. Bold digits are wider than most letters.
@@ -25,7 +23,7 @@ class Latex:
     figures: dict[str, bytes]
 
 
-def render_latex(record: Record | Reproduction, figure_folder: str) -> Latex:
+def render_latex(record: Reportable, figure_folder: str) -> Latex:
     """`figure_folder` goes into the source as it is, so it must be a name that needs no escaping."""
     document = outline(record)
     body, appendix, figures, stage = [], [], {}, ""

@@ -3,17 +3,15 @@
 import html
 import re
 
-from controlarm.core.record import Record
 from controlarm.report.blocks import Block, Code, Figure, Heading, Overview, Paragraph, Row, Table, Verdicts
-from controlarm.report.outline import outline
-from controlarm.report.reproduction import Reproduction
+from controlarm.report.outline import Reportable, outline
 from controlarm.report.wording import one_line, visible
 
 _MARKS = re.compile(r"[\\`*_\[\]|$#~]")
 _LIST_MARK = re.compile(r"^(\d*)([-+.)=])")
 
 
-def render_markdown(record: Record | Reproduction) -> str:
+def render_markdown(record: Reportable) -> str:
     document = outline(record)
     parts = [f"# {_text(document.title)}", _text(document.subtitle), *map(_block, document.blocks)]
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -13,8 +13,12 @@ from controlarm.report.figures.catalogue import by_kind
 from controlarm.report.methods import methods
 from controlarm.report.reproduction import Reproduction, reproduction_outline
 
+Reportable = Record | Reproduction
 
-def outline(record: Record | Reproduction) -> Document:
+
+def outline(record: Reportable | Document) -> Document:
+    if isinstance(record, Document):
+        return record
     if isinstance(record, Reproduction):
         return reproduction_outline(record)
     blocks: list[Block] = [*warnings(record), *cautions(record), *_verdicts(record), Heading("Evidence")]

@@ -1,28 +1,36 @@
 """The gain from interventions, split into more rows and the rest."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from controlarm.core.figure_data import Gain, GainSplit
 from controlarm.core.findings import CANDIDATE
 from controlarm.core.record import PlanRecord
 from controlarm.report.blocks import Block, Figure, Paragraph, Row, Table, emphasis
-from controlarm.report.drawing.axes import SMALL, Rows, Scale, gutter, heading
-from controlarm.report.drawing.marks import INK, MUTED, Box, Label, Line, Mark, Panel
+from controlarm.report.figures.panel import INK, Panel, gutter, limits, name_rows, no_result
 from controlarm.report.wording import MISSING, interval, interval_name, number
 
-_BAR = 7
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_ROW, _BAR = 20, 0.35  # A row's height, and the share of it that one bar takes.
 _SIZE, _REST = "#ccd3da", "#4f97d1"  # Light enough for an interval to show on them.
 
 
 def in_full(splits: Sequence[GainSplit], plan: PlanRecord) -> Iterator[Block]:
     for split in splits:
         ends = [end for gain in split.gains for end in (gain.size, gain.rest, gain.rest_low, gain.rest_high)]
-        scale = Scale.around(ends, gutter(gain.method for gain in split.gains))
         caption = (
-            f"{split.title}. The upper bar is what as many observational rows give (matched − small). The lower bar "
-            f"is the rest (combined − matched), with its {interval_name(plan)}."
+            f"{split.title}. The upper, grey bar is what as many observational rows give (matched − small). The lower, "
+            f"blue bar is the rest (combined − matched), with its {interval_name(plan)}."
         )
-        yield Figure("gains", caption, [_panel(scope, gains, scale) for scope, gains in _by_scope(split).items()])
+        yield Figure(
+            "gains", caption, [_panel(scope, gains, limits(ends)) for scope, gains in _by_scope(split).items()]
+        )
         rows = [Row(("Method", "More rows", "The rest", interval_name(plan), "Share from rows"), "head")]
         for scope, gains in _by_scope(split).items():
             rows.append(Row([scope], "group"))
@@ -52,18 +60,21 @@ def _figures(gain: Gain) -> tuple[str, ...]:
     return number(gain.size), number(gain.rest), interval(gain.rest_low, gain.rest_high), share
 
 
-def _panel(scope: str, gains: Sequence[Gain], scale: Scale) -> Panel:
-    rows = Rows([g.method for g in gains], CANDIDATE, scale, "gain in AUROC", pitch=20)
-    marks: list[Mark] = heading(scope)
-    for x, name, colour in ((232, "more rows", _SIZE), (320, "the rest", _REST)):
-        marks += [Box(x, 10 - _BAR / 2, 12, _BAR, colour), Label(x + 16, 10, name, colour=MUTED, size=SMALL)]
-    for row, gain in enumerate(gains):
-        y = rows.y(row)
-        for value, top, colour in ((gain.size, y - _BAR, _SIZE), (gain.rest, y, _REST)):
-            if value is not None:
-                marks.append(Box(scale(min(value, 0)), top, abs(scale(value) - scale(0)), _BAR, colour))
-        if gain.rest_low is not None and gain.rest_high is not None:
-            marks.append(Line([(scale(end), y + _BAR / 2) for end in (gain.rest_low, gain.rest_high)], INK, 1.2))
-        if gain.size is None:
-            marks.append(rows.blank(row))
-    return rows.panel(f"Each method's gain under {scope}, as more rows and the rest", [*marks, rows.upright(0)])
+def _panel(scope: str, gains: Sequence[Gain], ends: tuple[float, float]) -> Panel:
+    left = gutter(gain.method for gain in gains)
+
+    def draw(axes: Axes) -> None:
+        axes.set(xlim=ends, xlabel="gain in AUROC")
+        name_rows(axes, [gain.method for gain in gains], left)
+        parts = np.array([(g.size, g.rest, g.rest_low, g.rest_high) for g in gains], dtype=np.float64)
+        (size, rest, low, high), rows = parts.T, np.arange(len(gains))
+        # A thick line is a bar, and a whole set of them is drawn in the time of one patch.
+        axes.hlines(rows - _BAR / 2, 0, size, color=_SIZE, linewidth=_BAR * _ROW)
+        axes.hlines(rows + _BAR / 2, 0, rest, color=_REST, linewidth=_BAR * _ROW)
+        axes.hlines(rows + _BAR / 2, low, high, color=INK, linewidth=1.2)
+        axes.axvline(0, color=INK, linewidth=0.9)
+        for row in rows[np.isnan(size)]:
+            no_result(axes, row)
+
+    description = f"Each method's gain under {scope}, as more rows and the rest"
+    return Panel(scope, description, _ROW * len(gains), draw, left=left)

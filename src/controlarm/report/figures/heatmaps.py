@@ -1,21 +1,29 @@
 """Scores beside the true graph."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from __future__ import annotations
 
-from controlarm.core.figure_data import Grid, Heatmaps
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from controlarm.core.arrays import Floats
+from controlarm.core.figure_data import Heatmaps
 from controlarm.core.record import PlanRecord
 from controlarm.report.blocks import Block, Figure, Paragraph, Table
-from controlarm.report.drawing.axes import SMALL, heading
-from controlarm.report.drawing.marks import INK, MUTED, WIDTH, Label, Mark, Panel, Point, Squares
+from controlarm.report.figures.panel import MUTED, SMALL, WIDTH, Panel, shortened
 from controlarm.report.wording import number
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _CAPTION = (
     "Scores beside the true graph, with causes as rows and effects as columns. Shades run from zero to each method's "
     "own largest score. Lags are merged, and self-edges are left out."
 )
-_LEFT, _TOP, _GAP = 16, 44, 12
-_SHADES, _PALE, _DARK = 32, (232, 239, 246), (6, 66, 120)
+_LEFT, _GAP, _LINE = 16, 12, 18
+_PALE, _DARK = np.array([232, 239, 246]), np.array([6, 66, 120])
 
 
 def in_full(exhibits: Sequence[Heatmaps], plan: PlanRecord) -> Iterator[Block]:
@@ -31,26 +39,24 @@ def _panel(heatmaps: Heatmaps) -> Panel:
     grids += [(panel.method, f"AUROC {number(panel.auroc, '.3f')}", panel.values) for panel in heatmaps.panels]
     across = max(len(grids), 3)
     side = (WIDTH - _LEFT + _GAP) / across - _GAP
-    marks: list[Mark] = heading(heatmaps.title)
-    marks.append(Label(6, _TOP + side / 2, "cause", "middle", MUTED, SMALL, turned=True))
-    for index, (name, footing, grid) in enumerate(grids):
-        left = _LEFT + index * (side + _GAP)
-        marks.append(Label(left + side / 2, _TOP - 10, name, "middle", INK, 11, room=side))
-        marks.append(Label(left + side / 2, _TOP + side + 9, footing, "middle", MUTED, SMALL, room=side))
-        marks += _shaded(grid, left, side / len(grid))
+
+    def draw(axes: Axes) -> None:
+        axes.set_axis_off()
+        axes.text(-10, _LINE + side / 2, "cause", ha="center", va="center", color=MUTED, size=SMALL, rotation=90)
+        for index, (name, footing, grid) in enumerate(grids):
+            left = index * (side + _GAP)
+            extent = left, left + side, _LINE + side, _LINE
+            axes.imshow(_shaded(np.array(grid, dtype=np.float64)), extent=extent, interpolation="none", aspect="auto")
+            axes.text(left + side / 2, _LINE - 6, shortened(name, side), ha="center")
+            axes.text(left + side / 2, _LINE + side + 13, footing, ha="center", color=MUTED, size=SMALL)
+        axes.set(xlim=(0, WIDTH - _LEFT), ylim=(_LINE + side, 0))
+
     scored = "; ".join(f"{name}, {footing}" for name, footing, _ in grids[1:])
-    return Panel(f"{heatmaps.title}: the true graph beside the scores of {scored}", _TOP + side + 20, marks)
+    description = f"{heatmaps.title}: the true graph beside the scores of {scored}"
+    return Panel(heatmaps.title, description, _LINE + side, draw, left=_LEFT, right=0, bottom=20)
 
 
-def _shaded(grid: Grid, left: float, step: float) -> list[Squares]:
-    largest = max((value for row in grid for value in row if value), default=1.0)
-    corners: dict[int, list[Point]] = defaultdict(list)
-    for cause, row in enumerate(grid):
-        for effect, value in enumerate(row):
-            if value is not None:
-                corners[round(_SHADES * (value / largest))].append((left + effect * step, _TOP + cause * step))
-    return [Squares(places, 0.93 * step, _colour(shade / _SHADES)) for shade, places in corners.items()]
-
-
-def _colour(depth: float) -> str:
-    return "#" + "".join(f"{round(pale + depth * (dark - pale)):02x}" for pale, dark in zip(_PALE, _DARK, strict=True))
+def _shaded(values: Floats) -> NDArray[np.uint8]:
+    """A pixel for each pair. Those on the diagonal are white."""
+    depth = np.nan_to_num(values / (np.nanmax(values) or 1.0))[..., None]
+    return np.where(np.isnan(values)[..., None], 255, _PALE + depth * (_DARK - _PALE)).astype(np.uint8)

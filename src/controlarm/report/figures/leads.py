@@ -1,13 +1,29 @@
 """Paired differences: the candidate's lead over each control, claim by claim."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from controlarm.core.findings import Claim
 from controlarm.core.record import PlanRecord
 from controlarm.report.blocks import Block, Figure, Row, Table, emphasis
-from controlarm.report.drawing.axes import Rows, Scale, gutter, heading
-from controlarm.report.drawing.marks import BLUE, INK, MUTED, VERMILION, Dot, Line, Mark, Panel
+from controlarm.report.figures.panel import (
+    BLUE,
+    INK,
+    MUTED,
+    ROW,
+    VERMILION,
+    Panel,
+    gutter,
+    intervals,
+    limits,
+    name_rows,
+)
 from controlarm.report.wording import interval, interval_name, number, p_value
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _COLOURS = {"survives": BLUE, "refuted": VERMILION}
 
@@ -26,22 +42,21 @@ def in_full(claims: Sequence[Claim], plan: PlanRecord) -> Iterator[Block]:
 
 def _panel(claim: Claim, claims: Sequence[Claim], plan: PlanRecord) -> Panel:
     alike = [lead for other in claims if other.claim == claim.claim for lead in other.leads]
-    ends = [end for lead in alike for end in (lead.low, lead.effect, lead.high)]
-    scale = Scale.around([plan.margin, *ends], gutter(lead.control for lead in alike))
-    rows = Rows([lead.control for lead in claim.leads], claim.control, scale, "candidate's lead")
+    left, colour = gutter(lead.control for lead in alike), _COLOURS.get(claim.verdict, INK)
     title = claim.scope if all(other.claim == claim.claim for other in claims) else f"{claim.claim}, {claim.scope}"
-    marks: list[Mark] = heading(title, claim.verdict, _COLOURS.get(claim.verdict, MUTED), bold=True)
-    marks += [rows.upright(0), rows.upright(plan.margin, MUTED, dashed=True)]
-    for row, lead in enumerate(claim.leads):
-        decisive = lead.control == claim.control
-        y, colour = rows.y(row), _COLOURS.get(claim.verdict, INK) if decisive else MUTED
-        if lead.low is not None and lead.high is not None:
-            marks.append(Line([(scale(lead.low), y), (scale(lead.high), y)], colour, 2 if decisive else 1.3))
-        if lead.effect is None:
-            marks.append(rows.blank(row))
-        else:
-            marks.append(Dot(scale(lead.effect), y, colour, filled=decisive))
-    return rows.panel(f"{title}: {claim.verdict}. {claim.reason}", marks)
+
+    def draw(axes: Axes) -> None:
+        axes.set_xlim(limits([plan.margin, *(end for lead in alike for end in (lead.low, lead.effect, lead.high))]))
+        axes.set_xlabel("candidate's lead")
+        name_rows(axes, [lead.control for lead in claim.leads], left)
+        axes.axvline(0, color=INK, linewidth=0.9)
+        axes.axvline(plan.margin, color=MUTED, linewidth=0.9, linestyle="--")
+        for decisive, shade in ((False, MUTED), (True, colour)):
+            rows = {row: lead for row, lead in enumerate(claim.leads) if (lead.control == claim.control) == decisive}
+            intervals(axes, {row: (lead.low, lead.effect, lead.high) for row, lead in rows.items()}, shade, decisive)
+
+    description = f"{title}: {claim.verdict}. {claim.reason}"
+    return Panel(title, description, ROW * len(claim.leads), draw, left=left, aside=claim.verdict, aside_colour=colour)
 
 
 def _table(claims: Sequence[Claim], plan: PlanRecord) -> Table:

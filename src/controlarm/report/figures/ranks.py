@@ -1,20 +1,24 @@
 """The methods' ranks under each reading of a card."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from controlarm.core.figure_data import Ranking, Ranks
 from controlarm.core.findings import CANDIDATE
 from controlarm.core.record import PlanRecord
 from controlarm.core.text import count
 from controlarm.report.blocks import Block, Figure, Paragraph, Row, Table, emphasis
-from controlarm.report.drawing.axes import SMALL, TOP, Rows, Scale, gutter, heading
-from controlarm.report.drawing.marks import BLUE, INK, MUTED, WASH, WIDTH, Box, Dot, Label, Mark, Panel
+from controlarm.report.figures.panel import BLUE, MUTED, ROW, WASH, Panel, gutter, intervals, name_rows
 from controlarm.report.wording import MISSING, number, p_value
 
-_RANK_ROOM = 24
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _CAPTION = (
-    "Each method's rank and AUROC under each reading of a card. An AUROC in the shaded range can't be told from "
+    "Each method's AUROC under each reading of a card, best first. An AUROC in the shaded range can't be told from "
     "chance with so few edges."
 )
 
@@ -54,19 +58,18 @@ def _in_order(ranks: Ranks, ranking: Ranking) -> list[tuple[int | None, str, flo
 
 
 def _panel(ranks: Ranks, ranking: Ranking) -> Panel:
-    entries, scale = _in_order(ranks, ranking), Scale(0, 1, gutter(ranks.methods) + _RANK_ROOM, WIDTH - 50)
-    rows = Rows([method for _, method, _ in entries], CANDIDATE, scale, "AUROC", inset=_RANK_ROOM)
-    marks: list[Mark] = heading(_name(ranks, ranking), count(ranking.edges, "edge"))
-    for row, (rank, method, auroc) in enumerate(entries):
-        y, ours = rows.y(row), method == CANDIDATE
-        colour = INK if ours else MUTED
-        marks.append(Label(scale.start - 10, y, str(rank or MISSING), "end", colour, SMALL, ours))
-        marks.append(Label(WIDTH - 2, y, number(auroc, ".3f"), "end", colour, SMALL, ours))
-        if auroc is not None:
-            marks.append(Dot(scale(auroc), y, BLUE if ours else MUTED, filled=ours))
-    reach = scale(1 if ranking.threshold is None else ranking.threshold)
-    chance = Box(scale(0), TOP - 2, reach - scale(0), rows.bottom - TOP + 2, WASH)
-    return rows.panel(f"{_name(ranks, ranking)}: {_in_words(ranks, ranking)}", marks, behind=[chance])
+    entries, left = _in_order(ranks, ranking), gutter(ranks.methods)
+
+    def draw(axes: Axes) -> None:
+        axes.set(xlim=(0, 1.03), xlabel="AUROC")
+        name_rows(axes, [method for _, method, _ in entries], left)
+        axes.axvspan(0, 1 if ranking.threshold is None else ranking.threshold, color=WASH, zorder=0)
+        for ours, colour in ((False, MUTED), (True, BLUE)):
+            rows = {row: auroc for row, (_, method, auroc) in enumerate(entries) if (method == CANDIDATE) == ours}
+            intervals(axes, {row: (None, auroc, None) for row, auroc in rows.items()}, colour, ours)
+
+    name, edges = _name(ranks, ranking), count(ranking.edges, "edge")
+    return Panel(name, f"{name}: {_in_words(ranks, ranking)}", ROW * len(entries), draw, left=left, aside=edges)
 
 
 def _table(ranks: Ranks) -> Table:

@@ -1,20 +1,25 @@
 """The candidate's lead along a sweep."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from controlarm.core.figure_data import SweepCurve
 from controlarm.core.record import PlanRecord
 from controlarm.report.blocks import Block, Figure, Paragraph, Row, Table
-from controlarm.report.drawing.axes import SMALL, TOP, Scale, heading
-from controlarm.report.drawing.marks import BLUE, INK, MUTED, RULE, WIDTH, Dot, Label, Line, Mark, Panel
+from controlarm.report.figures.panel import BLUE, INK, MUTED, SMALL, WIDTH, Panel, limits, shortened
 from controlarm.report.wording import MISSING, interval, interval_name, number
 
-_LEFT, _BOTTOM = 58, 170
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def in_full(curves: Sequence[SweepCurve], plan: PlanRecord) -> Iterator[Block]:
     ends = [end for curve in curves for point in curve.points for end in (point.low, point.effect, point.high)]
-    scale = Scale.around([plan.margin, *ends], _BOTTOM, TOP)
+    scale = limits([plan.margin, *ends])
     caption = (
         f"The candidate's lead over the best control, which is named under each point, with its {interval_name(plan)}. "
         f"Each sweep starts at its easy end. The dashed line is the margin, {plan.margin:g}."
@@ -40,26 +45,18 @@ def _in_words(curve: SweepCurve) -> str:
     return f"lead over the best control, by {curve.axis}: {leads}."
 
 
-def _panel(curve: SweepCurve, scale: Scale, plan: PlanRecord) -> Panel:
-    def across(y: float, colour: str, dashed: bool = False) -> Line:
-        return Line([(_LEFT, y), (WIDTH, y)], colour, 0.9, dashed)
+def _panel(curve: SweepCurve, scale: tuple[float, float], plan: PlanRecord) -> Panel:
+    def draw(axes: Axes) -> None:
+        places, room = np.arange(len(curve.points)), (WIDTH - 64) / len(curve.points)
+        low, lead, high = np.array([(p.low, p.effect, p.high) for p in curve.points], dtype=np.float64).T
+        axes.set(xlim=(-0.5, len(places) - 0.5), ylim=scale, ylabel="lead in AUROC", xlabel=shortened(curve.axis, 300))
+        axes.set_xticks(
+            places, [f"{p.value:g}\n{shortened(p.control or 'no result', room, SMALL)}" for p in curve.points]
+        )
+        axes.grid(visible=True, axis="y")
+        axes.axhline(0, color=INK, linewidth=0.9)
+        axes.axhline(plan.margin, color=MUTED, linewidth=0.9, linestyle="--")
+        axes.vlines(places, low, high, color=BLUE, linewidth=1.6)
+        axes.plot(places[~np.isnan(lead)], lead[~np.isnan(lead)], marker="o", color=BLUE, linewidth=1)
 
-    marks: list[Mark] = heading(curve.title)
-    marks.append(Label(6, (TOP + _BOTTOM) / 2, "lead in AUROC", "middle", MUTED, SMALL, turned=True))
-    marks.append(Label((_LEFT + WIDTH) / 2, _BOTTOM + 41, curve.axis, "middle", INK, 11, room=WIDTH - _LEFT))
-    for y, text in scale.ticks(apart=24).items():
-        marks += [across(y, RULE), Label(_LEFT - 5, y, text, "end", MUTED, SMALL)]
-    marks += [across(scale(0), INK), across(scale(plan.margin), MUTED, dashed=True)]
-    step, joined = (WIDTH - _LEFT) / len(curve.points), []
-    for index, point in enumerate(curve.points):
-        x = _LEFT + step * (index + 0.5)
-        marks.append(Label(x, _BOTTOM + 10, f"{point.value:g}", "middle", INK, 11, room=step))
-        marks.append(Label(x, _BOTTOM + 24, point.control or "no result", "middle", MUTED, 10, room=step))
-        if point.low is not None and point.high is not None:
-            marks.append(Line([(x, scale(point.low)), (x, scale(point.high))], BLUE, 1.6))
-        if point.effect is not None:
-            joined.append((x, scale(point.effect)))
-            marks.append(Dot(x, scale(point.effect), BLUE))
-    if joined:
-        marks.append(Line(joined, BLUE))
-    return Panel(f"{curve.title}: {_in_words(curve)}", _BOTTOM + 50, marks)
+    return Panel(curve.title, f"{curve.title}: {_in_words(curve)}", 142, draw, right=2, bottom=50)

@@ -14,7 +14,6 @@ from controlarm.files.options import ReadOptions
 from controlarm.protocols.catalogue import ProtocolLike
 from controlarm.protocols.protocol import FEWEST_FINAL_REPLICATES
 from controlarm.report.fits_csv import fits_csv
-from controlarm.report.html import render_html
 from controlarm.report.report import Report
 from controlarm.scenarios.catalogue import ScenarioLike
 from controlarm.stages.catalogue import STAGES, StageLike
@@ -23,6 +22,7 @@ from controlarm.studies.audit.planning import Audit, plan_audit
 from controlarm.studies.audit.reporting import report_of
 from controlarm.studies.audit.request import Request
 from controlarm.studies.config import ConfigSource
+from controlarm.studies.pages import write_page
 from controlarm.studies.running import by_source, refuse_wrong_shape, run_in_foreground
 
 
@@ -119,10 +119,10 @@ def run_audit(planned: Audit, execution: Execution, folder: Path | None) -> Repo
             tally += run.execute(by_source(planned.fits), execution, total=len(planned.fits))
         table = run.results(planned.fits)
         report = report_of(planned, checked, table, tally, run.versions_tried(seeds), folder)
-        run.save_report(report.to_dict())
+        run.save_report(stored := report.to_dict())
         if folder:
             run.write("fits.csv", fits_csv(table))
-            run.write("report.html", render_html(report))
+            write_page(run, report, [stored[key] for key in ("plan", "claims", "sections")])
     return report
 
 

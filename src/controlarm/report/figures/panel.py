@@ -1,0 +1,105 @@
+"""A panel of a figure, and the parts that panels share. Lengths are in points. This file imports no Matplotlib."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING
+from unicodedata import east_asian_width
+
+import numpy as np
+
+from controlarm.report.wording import one_line
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+WIDTH, TOP = 380, 28
+SIZE, SMALL = 11, 10  # of text
+ROW = 17  # the height of a row, in a chart that has one for each method
+
+# Blue and vermilion stay apart for colour-blind readers, and nothing is told by colour alone.
+INK, MUTED, GREY, RULE, WASH = "#1b2733", "#566270", "#aab4be", "#dde2e7", "#eef1f4"
+BLUE, VERMILION, WHITE = "#0b62a4", "#b8430b", "#ffffff"
+
+
+@dataclass(frozen=True)
+class Panel:
+    """`draw(axes)` draws on Matplotlib axes that are `height` high, with margins around them for their labels.
+
+    `description` is what a screen reader says. `aside` is a few words at the right of the title.
+    """
+
+    title: str
+    description: str
+    height: float
+    draw: Callable[[Axes], None]
+    _: KW_ONLY
+    left: float = 58
+    right: float = 20
+    bottom: float = 36
+    aside: str = ""
+    aside_colour: str = MUTED
+
+    @property
+    def whole_height(self) -> float:
+        return TOP + self.height + self.bottom
+
+
+def limits(values: Iterable[float | None]) -> tuple[float, float]:
+    """The ends of an axis that has room for zero and for all of `values`."""
+    known = [0.0, *(value for value in values if value is not None)]
+    spare = 0.06 * (max(known) - min(known)) or 0.01
+    return min(known) - spare, max(known) + spare
+
+
+def gutter(names: Iterable[str]) -> float:
+    """The left margin for rows of these names."""
+    return min(max([116, *(_width(one_line(name), SIZE) + 12 for name in names)]), 170)
+
+
+def name_rows(axes: Axes, names: Sequence[str], left: float) -> None:
+    """A row for each name, from the top, at y = 0, 1, 2 and so on. `left` is the panel's margin."""
+    axes.set_yticks(range(len(names)), [shortened(name, left - 10) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.grid(visible=True, axis="x")
+
+
+def intervals(axes: Axes, rows: Mapping[int, Sequence[float | None]], colour: str, filled: bool) -> None:
+    """A point with its interval on each row. `rows` has `(low, value, high)`, with None for what is unknown."""
+    if not rows:
+        return
+    xs, ys = np.full((2, len(rows), 4), np.nan)  # The NaN after each row's three points breaks the line there.
+    xs[:, :3], ys[:, :3] = np.array(list(rows.values()), dtype=np.float64), np.array(list(rows))[:, None]
+    style = {"color": colour, "markerfacecolor": colour if filled else WHITE, "linewidth": 2 if filled else 1.3}
+    axes.plot(xs.ravel(), ys.ravel(), marker="o", markevery=(1, 4), solid_capstyle="butt", **style)  # type: ignore[arg-type]
+    for row, (_, value, _) in rows.items():
+        if value is None:
+            no_result(axes, row)
+
+
+def no_result(axes: Axes, row: int) -> None:
+    """Says that a row has nothing to draw, on the wider side of zero."""
+    low, high = axes.get_xlim()
+    end, side = (high, "right") if high > -low else (low, "left")
+    axes.text(end, row, "no result", ha=side, va="center", color=MUTED, size=SMALL)
+
+
+def shortened(text: str, room: float, size: float = SIZE) -> str:
+    """`text` on one line, without as much of its middle as doesn't fit. Names often differ only at their ends."""
+    text = one_line(text)
+    cuts = (f"{text[: kept - kept // 2]}…{text[-(kept // 2) :]}" for kept in range(min(len(text), WIDTH // 2), 1, -1))
+    return text if _width(text, size) <= room else next((cut for cut in cuts if _width(cut, size) <= room), "…")
+
+
+def _width(text: str, size: float) -> float:
+    """About the width in a wide font. It can't be measured, since the reader's browser picks the font."""
+    return size * sum(map(_ems, text))
+
+
+def _ems(letter: str) -> float:
+    if letter in " ijl.,:;|'/\\frtI!-()[]":
+        return 0.4
+    if letter in "mwMW@%…" or east_asian_width(letter) in "WF":
+        return 1.05
+    return 0.63 if letter.isascii() and (letter.islower() or letter.isdigit()) else 0.84
