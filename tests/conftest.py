@@ -1,4 +1,7 @@
 import os
+import re
+import traceback
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -12,6 +15,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 REAL_DATA = os.environ.get("CONTROLARM_DATA")
+ABSENT = {name for name in ("torch", "mambapy", "tigramite", "dask", "distributed", "yfinance") if not find_spec(name)}
 
 
 @pytest.fixture(autouse=True)
@@ -26,3 +30,42 @@ def real_data(no_real_data_unless_asked, monkeypatch):
         pytest.skip("needs the real data sets: point CONTROLARM_DATA at their folder")
     monkeypatch.setenv("CONTROLARM_DATA", REAL_DATA)
     return Path(REAL_DATA)
+
+
+def absent_extra(error):
+    """The optional package whose absence explains this error, if any. The package's own bare import is no excuse."""
+    if isinstance(error, pytest.Collector.CollectError):
+        error = error.__cause__
+    if isinstance(error, ModuleNotFoundError):
+        importer = Path(traceback.extract_tb(error.__traceback__)[-1].filename)
+        missing = None if importer.is_relative_to(Path(find_spec("controlarm").origin).parent) else error.name
+    else:
+        asked = re.search(r'needs the "(\w+)" extra', str(error))
+        missing = {"finance": "yfinance"}.get(asked[1], asked[1]) if asked else None
+    return missing if missing in ABSENT else None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    try:
+        return (yield)
+    except Exception as error:
+        if missing := absent_extra(error):
+            pytest.skip(f"{item.name} needs {missing}")
+        raise
+
+
+class Module(pytest.Module):
+    """A test file that is skipped if it imports an optional package that is absent."""
+
+    def collect(self):
+        try:
+            return super().collect()
+        except self.CollectError as error:
+            if missing := absent_extra(error):
+                pytest.skip(f"{self.path.name} needs {missing}", allow_module_level=True)
+            raise
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return Module.from_parent(parent, path=module_path)

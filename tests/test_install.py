@@ -11,7 +11,9 @@ def test_kernels_compile_once_and_say_so_where_the_package_cannot_keep_them(tmp_
     package = shutil.copytree(
         Path(controlarm.__file__).parent, tmp_path / "controlarm", ignore=shutil.ignore_patterns("__pycache__")
     )
-    (package / "systems" / "__pycache__").touch()  # A file in its place stops even root from writing there.
+    (
+        package / "scenarios" / "systems" / "__pycache__"
+    ).touch()  # A file in its place stops even root from writing there.
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     environment |= {"PYTHONPATH": str(tmp_path), "HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     command = [sys.executable, "-c", "import controlarm; controlarm.simulate('chain')"]

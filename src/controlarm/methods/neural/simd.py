@@ -150,6 +150,12 @@ def _add_to_exponent(builder: Any, a: Any, b: Any) -> Any:
 load: Any = intrinsic(_load)
 store: Any = intrinsic(_store)
 larger = _binary(_larger)  # A NaN in the first argument is kept.
+smaller = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
+exceeds = _binary(  # 1 where a > b, else 0
+    lambda builder, a, b: builder.select(
+        builder.fcmp_ordered(">", a, b), _FLOATS([1.0] * LANES), _FLOATS([0.0] * LANES)
+    )
+)
 add_to_exponent = _binary(_add_to_exponent)  # a × 2ⁿ, for the whole number n in the last bits of b
 fill = _unary(lambda builder, a: a)
 sqrt = _unary(_call("sqrt"))
