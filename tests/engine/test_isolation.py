@@ -153,3 +153,8 @@ def test_failing_on_all_first_fits_stops_the_run(number):
 @pytest.mark.parametrize(("number", "expected"), [(1, Tally(failed=20)), (3, Tally(ok=40, failed=20))])
 def test_refusing_one_scenario_does_not(number, expected):
     assert execute(scenarios(refusing_below(20), number))[0] == expected
+
+
+def test_a_run_may_be_told_not_to_stop_early():
+    execution = Execution(jobs=1, stop_early=False)
+    assert execute(scenarios(refusing_below(1000), 3), execution=execution)[0] == Tally(failed=60)

@@ -12,7 +12,7 @@ from typing import Any
 
 from controlarm.engine.early_stop import TRIES, EarlyStop
 from controlarm.engine.ensembles import UNPLACED, Ensembles
-from controlarm.engine.execution import Tally
+from controlarm.engine.execution import Execution, Tally
 from controlarm.engine.keys import Keys
 from controlarm.engine.progress import Progress
 from controlarm.engine.store.writer import Store
@@ -38,11 +38,9 @@ class RunState:
 class Dispatcher:
     """One call of `execute`. It reads only a few tasks ahead, so memory doesn't grow with the plan."""
 
-    def __init__(
-        self, run: RunState, backend: Callable[[], Backend], timeout: float | None, progress: Progress
-    ) -> None:
+    def __init__(self, run: RunState, backend: Callable[[], Backend], execution: Execution, progress: Progress) -> None:
         self._store, self._keys, self._packer, self._early_stop = run.store, run.keys, run.packer, run.early_stop
-        self._backend, self._timeout, self._progress = backend, timeout, progress
+        self._backend, self._execution, self._progress = backend, execution, progress
         self._tasks: dict[Future[Outcome], dict[str, Fit]] = {}
         self._running: set[str] = set()
         self._ended: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
@@ -121,10 +119,10 @@ class Dispatcher:
             max_lag=first.max_lag,
             fits=tuple((version, fit.seed) for version, fit in versions),
             isolated=_isolated(first),
-            timeout=self._timeout if _isolated(first) else None,
+            timeout=self._execution.timeout if _isolated(first) else None,
         )
         payloads = {version: self._packer.method(version, fit.method) for version, fit in versions}
-        if task.isolated:
+        if task.isolated and self._execution.stop_early:
             self._early_stop.started(*versions[0])
         future = self._backend().submit(task, payloads)
         self._tasks[future] = fits

@@ -20,6 +20,7 @@ class Execution:
     timeout: float | None = None
     scheduler: str | Client | None = None
     progress: bool = False
+    stop_early: bool = True  # when a method fails on all of its first fits
 
     def __post_init__(self) -> None:
         if self.jobs is not None:

@@ -80,7 +80,7 @@ class Run:
     def execute(self, fits: Iterable[Fit], execution: Execution, total: int | None = None) -> Tally:
         """Run those of `fits` that have no result yet. A fit that an earlier call counted isn't counted again."""
         with schema.explained(self._store.path), Progress(total, visible=execution.progress) as progress:
-            dispatcher = Dispatcher(self._state, lambda: self._backend_for(execution), execution.timeout, progress)
+            dispatcher = Dispatcher(self._state, lambda: self._backend_for(execution), execution, progress)
             try:
                 tally = dispatcher.execute(fits)
             except BaseException as error:
