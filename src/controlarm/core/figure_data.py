@@ -95,4 +95,47 @@ class SweepCurve:
     kind: Literal["sweep"] = "sweep"
 
 
-Exhibit = Heatmaps | GainSplit | Ranks | SweepCurve
+@dataclass(frozen=True)
+class MapRow:
+    """One violation of `scenario`, from its neutral level up. `aurocs` are the candidate's own, one for each point.
+
+    `falls_at` is the first level at which the mean lead is under the margin, if there is one.
+    """
+
+    violation: str
+    scenario: str
+    meaning: str
+    points: tuple[SweepPoint, ...]
+    aurocs: tuple[float | None, ...]
+    falls_at: float | None
+
+
+@dataclass(frozen=True)
+class BreakMap:
+    """Where the candidate breaks: violation by level."""
+
+    rows: tuple[MapRow, ...]
+    kind: Literal["break-map"] = "break-map"
+
+
+@dataclass(frozen=True)
+class AlarmRate:
+    """The mean share of false alarms on one scenario, with its interval."""
+
+    scenario: str
+    verdict: str
+    rate: float | None
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class AlarmRates:
+    title: str
+    stated: float
+    tolerated: float
+    rates: tuple[AlarmRate, ...]
+    kind: Literal["alarm-rates"] = "alarm-rates"
+
+
+Exhibit = Heatmaps | GainSplit | Ranks | SweepCurve | BreakMap | AlarmRates

@@ -7,7 +7,16 @@ from controlarm.core.errors import InputError, unknown
 from controlarm.fits import Fit
 from controlarm.judging.plan import Findings, Plan
 from controlarm.protocols.protocol import Protocol
-from controlarm.stages import architecture, baselines, character, interventions, real_data, sanity, specificity
+from controlarm.stages import (
+    architecture,
+    baselines,
+    character,
+    false_alarms,
+    interventions,
+    real_data,
+    sanity,
+    specificity,
+)
 from controlarm.stats.table import FitTable
 
 
@@ -34,6 +43,7 @@ _IN_ORDER: tuple[Stage, ...] = (
     interventions,
     specificity,
     character,
+    false_alarms,
 )
 STAGES = {stage.NAME: stage for stage in _IN_ORDER}
 

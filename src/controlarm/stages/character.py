@@ -1,100 +1,116 @@
-"""Does the candidate have a niche: a place along a sweep where it leads, and leads by more than at the easy end?
+"""Does the candidate have a niche, and where does it break?
 
-Each later point of a sweep is its own hypothesis. The claim survives if one does, and is refuted if all are.
+Every sweep is searched for a niche. The sweeps along a violation make up the map, and each of them also says whether a
+lead survives it. They start from the unchanged scenario, whose fits they share.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
-from controlarm.core.figure_data import SweepCurve, SweepPoint
-from controlarm.core.findings import CANDIDATE, Claim, finite
+from controlarm.core.figure_data import BreakMap, Exhibit, SweepCurve
+from controlarm.core.findings import CANDIDATE, Claim
 from controlarm.fits import Fit
-from controlarm.judging.claims import Hypothesis, judge_all, not_tested
-from controlarm.judging.comparisons import case_of, leads_over, measured
+from controlarm.judging import breaking, niches
+from controlarm.judging.claims import judge_all, not_tested
+from controlarm.judging.comparisons import leads_over
+from controlarm.judging.niches import Swept
 from controlarm.judging.plan import Findings, Plan
-from controlarm.judging.sentences import Wording
 from controlarm.protocols.protocol import Sweep
 from controlarm.scenarios.draws import OBSERVED
 from controlarm.scenarios.scenario import Scenario
-from controlarm.stats.paired import estimate
+from controlarm.scenarios.simulated import resized
+from controlarm.scenarios.violations.violation import SAME_GRAPH, Violation
 from controlarm.stats.table import FitTable
-from controlarm.stats.verdict import Comparison
 
 NAME = "character"
-QUESTION = "Does it have a niche?"
+QUESTION = "Does it have a niche, and where does it break?"
 CONTROLS = "The classical methods along each sweep, and the candidate's own lead at the sweep's easy end."
 
-_CLAIM = "has-niche"
-
-Points = dict[float, Scenario]
+_UNRUN = "Fewer than two points of this sweep can run at these sizes."
+_UNFIT = "This violation can't be run on this scenario. The flags called left-out say why."
 
 
 def list_fits(plan: Plan) -> list[Fit]:
-    scenarios = [point for _, points in _sweeps(plan) for point in points.values()]
-    return plan.fits(NAME, scenarios, plan.beside(plan.baselines))
+    swept = [list(plan.points(sweep).values()) for sweep in _own_sweeps(plan)]
+    swept += [_levels(plan, base, violation, sweep) for base, violation, sweep in _on_the_map(plan)]
+    scenarios = {point.name: point for points in swept if len(points) > 1 for point in points}
+    return plan.fits(NAME, scenarios.values(), plan.beside(plan.baselines))
 
 
 def judge(plan: Plan, table: FitTable) -> Findings:
-    if not plan.preset.sweeps:
+    if not plan.preset.sweeps and not plan.preset.violations:
         remedy = f"The {plan.preset.name} preset has no sweeps. Use --preset standard."
-        sweeps = plan.protocol.presets["standard"].sweeps
-        return Findings(tuple(not_tested(NAME, plan, _CLAIM, sweep.name, remedy) for sweep in sweeps))
-    swept = _sweeps(plan)
-    names = [point.name for _, points in swept for point in points.values()]
-    leads = {name: leads_over(table, [name], plan.baselines) for name in names}
-    judged, flags = judge_all(NAME, plan, [h for sweep in swept for h in _hypotheses(plan, table, *sweep, leads)])
-    claims = {sweep.name: _best_point(sweep, points, judged) for sweep, points in swept}
-    unrun = "Fewer than two points of this sweep can run at these sizes."
-    return Findings(
-        tuple(claims.get(s.name) or not_tested(NAME, plan, _CLAIM, s.name, unrun) for s in plan.preset.sweeps),
-        flags,
-        tuple(_curve(plan, *sweep, leads) for sweep in swept),
-    )
+        standard = plan.protocol.presets["standard"]
+        wanted = [(niches.CLAIM, standard.sweeps), (breaking.CLAIM, standard.violations)]
+        return Findings(tuple(not_tested(NAME, plan, c, s.name, remedy) for c, sweeps in wanted for s in sweeps))
+    own = [
+        _as_run(table, sweep.name, sweep.axis, {value: f"{sweep.name}={value:g}" for value in sweep.values})
+        for sweep in _own_sweeps(plan)
+    ]
+    mapped = [(_levels_run(plan, table, *place), place[1]) for place in _on_the_map(plan)]
+    curves = [swept for swept in own if swept.points]
+    rows = [(swept, violation) for swept, violation in mapped if swept.points]
+    ran = curves + [swept for swept, _ in rows]
+    leads = {name: leads_over(table, [name], plan.baselines) for swept in ran for name in swept.points.values()}
+
+    hypotheses = [found for swept in ran for found in niches.hypotheses(swept, table, leads, plan.rule)]
+    hypotheses += [breaking.hypothesis(swept, table, leads, plan.rule) for swept, _ in rows]
+    judged, flags = judge_all(NAME, plan, hypotheses)
+    staying = {claim.scope: claim for claim in judged if claim.claim == breaking.CLAIM}
+
+    def niche(swept: Swept, unrun: str) -> Claim:
+        if not swept.points:
+            return not_tested(NAME, plan, niches.CLAIM, swept.scope, unrun)
+        return niches.best_point(swept, judged)
+
+    def stays(swept: Swept) -> Claim:
+        if not swept.points:
+            return not_tested(NAME, plan, breaking.CLAIM, swept.scope, _UNFIT)
+        return breaking.trimmed(swept, staying[swept.scope])
+
+    claims = [niche(swept, _UNRUN) for swept in own] + [niche(swept, _UNFIT) for swept, _ in rows]
+    claims += [stays(swept) for swept, _ in mapped]
+    exhibits: list[Exhibit] = [SweepCurve(s.scope, s.axis, niches.curve(s, leads, plan.rule)) for s in curves]
+    if rows:
+        exhibits.insert(0, BreakMap(tuple(breaking.row(*row, table, leads, plan.rule) for row in rows)))
+    notes = {f"{v.name}: {v.on_truth}": None for _, v in rows if v.on_truth not in ("", SAME_GRAPH)}
+    return Findings(tuple(claims), flags, tuple(exhibits), tuple(notes))
 
 
-def _sweeps(plan: Plan) -> list[tuple[Sweep, Points]]:
-    """The sweeps that can run, with their points. They have scenarios of their own, so none runs beside named ones."""
-    found = [(sweep, plan.points(sweep)) for sweep in (() if plan.named else plan.preset.sweeps)]
-    return [(sweep, points) for sweep, points in found if len(points) > 1]
+def _own_sweeps(plan: Plan) -> tuple[Sweep, ...]:
+    """Those that have scenarios of their own, and so don't run beside named ones."""
+    return () if plan.named else plan.preset.sweeps
 
 
-def _over_best(comparisons: Sequence[Comparison]) -> Comparison:
-    return max(comparisons, key=lambda comparison: finite(comparison.bar) or 0.0)
+def _on_the_map(plan: Plan) -> Iterator[tuple[Scenario, Violation, Sweep]]:
+    for named in plan.named or [None]:
+        for sweep in plan.preset.violations:
+            assert isinstance(sweep.along, Violation)
+            yield named or sweep.base, sweep.along, sweep
 
 
-def _hypotheses(
-    plan: Plan, table: FitTable, sweep: Sweep, points: Points, leads: dict[str, list[Comparison]]
-) -> list[Hypothesis]:
-    (easy_value, easy), *later = points.items()
-    phrases = {"easy-end": f"the lead that it has at {sweep.axis} {easy_value:g}"}
-    hypotheses = []
-    for value, scenario in later:
-        name, comparisons = scenario.name, []
-        if leads[name] and leads[easy.name]:
-            growth = _over_best(leads[name]).leads - _over_best(leads[easy.name]).leads
-            capped = measured(table, [name], CANDIDATE).mean > plan.rule.ceiling
-            comparisons = [*leads[name], Comparison("easy-end", growth, capped=capped)]
-        wording = Wording(f"At {sweep.axis} {value:g}, the candidate", phrases=phrases)
-        case = case_of(table, [name], comparisons, itself_on=[(easy.name, OBSERVED)])
-        hypotheses.append(Hypothesis(_CLAIM, name, [name], case, wording, against_baselines=True))
-    return hypotheses
+def _levels(plan: Plan, base: Scenario, violation: Violation, sweep: Sweep) -> list[Scenario]:
+    """The unchanged scenario, and then those levels that can run. None, if it can't run itself."""
+    sized = base if plan.named else plan.attempt(base.name, partial(resized, base, plan.variables, plan.rows))
+    if not sized or not plan.usable([sized]):
+        return []
+
+    def at(level: float) -> Scenario:
+        point = replace(violation(sized, level), notes=())  # The map explains each violation once.
+        plan.usable([point])  # A replicate that the violation refuses leaves out this level, and ends no audit.
+        return point
+
+    made = (plan.attempt(violation.name_of(base.name, level), partial(at, level)) for level in sweep.values[1:])
+    return [sized, *plan.usable(filter(None, made))]
 
 
-def _best_point(sweep: Sweep, points: Points, judged: Sequence[Claim]) -> Claim:
-    order = ("survives", "inconclusive", "refuted", "not tested")
-    ours = [claim for claim in judged if claim.scope in {point.name for point in points.values()}]
-    best = min(ours, key=lambda claim: (order.index(claim.verdict), -(claim.effect or 0.0)))
-    elsewhere = " No other point of the sweep is a niche either." if best.verdict == "refuted" else ""
-    return replace(best, scope=sweep.name, reason=best.reason + elsewhere)
+def _levels_run(plan: Plan, table: FitTable, base: Scenario, violation: Violation, sweep: Sweep) -> Swept:
+    points = {sweep.values[0]: base.name} | {level: violation.name_of(base.name, level) for level in sweep.values[1:]}
+    return _as_run(table, f"{base.name}+{sweep.name}" if len(plan.named) > 1 else sweep.name, sweep.axis, points)
 
 
-def _curve(plan: Plan, sweep: Sweep, points: Points, leads: dict[str, list[Comparison]]) -> SweepCurve:
-    curve = []
-    for value, scenario in points.items():
-        if not leads[scenario.name]:
-            curve.append(SweepPoint(value, None, None, None, None))
-            continue
-        best = _over_best(leads[scenario.name])
-        lead = estimate(best.leads.known[0], cautious=True)
-        curve.append(SweepPoint(value, best.control, *map(finite, (lead.mean, *lead.interval(plan.rule.level)))))
-    return SweepCurve(sweep.name, sweep.axis, tuple(curve))
+def _as_run(table: FitTable, scope: str, axis: str, points: dict[float, str]) -> Swept:
+    """The points that are in the table, or none if there are fewer than two."""
+    found = {value: name for value, name in points.items() if table.cell(name, OBSERVED, CANDIDATE)}
+    return Swept(scope, axis, found if len(found) > 1 else {})

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from controlarm.core.findings import Section
 from controlarm.core.record import PlanRecord
 from controlarm.report.blocks import Block, Paragraph, Table
-from controlarm.report.figures import gains, heatmaps, ranks, sweeps
+from controlarm.report.figures import alarms, break_map, gains, heatmaps, ranks, sweeps
 
 
 class Kind(Protocol):
@@ -17,7 +17,14 @@ class Kind(Protocol):
     def in_brief(self, exhibits: Sequence[Any], plan: PlanRecord) -> Iterator[Paragraph | Table]: ...
 
 
-KINDS: dict[str, Kind] = {"heatmaps": heatmaps, "gain-split": gains, "ranks": ranks, "sweep": sweeps}
+KINDS: dict[str, Kind] = {
+    "heatmaps": heatmaps,
+    "gain-split": gains,
+    "ranks": ranks,
+    "sweep": sweeps,
+    "break-map": break_map,
+    "alarm-rates": alarms,
+}
 
 
 def by_kind(section: Section) -> Iterator[tuple[Kind, list[Any]]]:
