@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import InputError
+from controlarm.core.labels import column_names, in_order, places
 from controlarm.core.series import default_names
 from controlarm.core.text import listing
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Forecaster = Callable[[Floats], Floats]
+
+_NOT_PLAIN = ("detach", "toarray", "filled", "columns", "dims")  # a tensor; a sparse, masked or labelled array
 
 
 class ShapeError(InputError):
@@ -32,6 +35,8 @@ class Scores:
     `grid-edge`. `forecaster` maps `(time, variable)` data to an array of that shape, whose row `t` predicts row
     `t + 1` from rows up to `t`. `lag0` holds `(cause, effect)` scores of same-time edges. `selected` is true for
     the edges that the method itself would report.
+
+    A data frame is read by its labels. A masked cell, or one that a sparse matrix leaves out, scores 0.
     """
 
     values: Floats
@@ -45,23 +50,26 @@ class Scores:
     selected: Mask | None = None
 
     def __post_init__(self) -> None:
-        values = _numbers(self.values, "scores")
+        names = _texts(self.names) or column_names(self.values)
+        values = _numbers(self.values, "scores", names)
         if values.ndim not in (2, 3) or values.shape[0] != values.shape[1] or not values.size:
             raise ShapeError(f"scores have shape {values.shape}; expected (K, K) or (K, K, max_lag).")
         _refuse_bad_cells(values)
-        names = _texts(self.names) or default_names(len(values))
+        names = names or default_names(len(values))
         if len(names) != len(values):
             raise InputError(f"{len(names)} names were given for {len(values)} variables.")
         cleaned: dict[str, object] = {"values": values, "names": names}
         cleaned |= {"notes": _texts(self.notes), "flags": _texts(self.flags)}
         if self.pvalues is not None:
-            cleaned["pvalues"] = pvalues = _numbers(self.pvalues, "p-values")
+            if hasattr(self.pvalues, "toarray"):
+                raise InputError("p-values are a sparse matrix, whose empty cells would be p = 0. Give a full array.")
+            cleaned["pvalues"] = pvalues = _numbers(self.pvalues, "p-values", names, masked=1.0)
             if pvalues.shape != values.shape:
                 raise ShapeError(f"p-values have shape {pvalues.shape}; expected that of the scores, {values.shape}.")
-        if isinstance(self.lag0, list) or hasattr(self.lag0, "detach"):
-            cleaned["lag0"] = _numbers(self.lag0, "the same-time scores")
+        if isinstance(self.lag0, list) or any(hasattr(self.lag0, mark) for mark in _NOT_PLAIN):
+            cleaned["lag0"] = _numbers(self.lag0, "the same-time scores", names)
         if self.selected is not None:
-            cleaned["selected"] = _selection(self.selected, values.shape)
+            cleaned["selected"] = _selection(self.selected, values.shape, names)
         for name, value in cleaned.items():
             object.__setattr__(self, name, value)
 
@@ -133,7 +141,10 @@ def as_scores(returned: Any, names: tuple[str, ...], max_lag: int) -> Scores:
     expected = f"expected ({k}, {k}) as [cause, effect], or ({k}, {k}, {max_lag}) as [cause, effect, lag - 1]"
     if returned is None or isinstance(returned, dict | str | tuple):
         raise ShapeError(f"the method returned {type(returned).__name__}; {expected}, or a controlarm.Scores.")
-    values = returned.values if isinstance(returned, Scores) else _numbers(returned, "scores")
+    if isinstance(returned, Scores):
+        values = returned.values
+    else:
+        values = _numbers(in_order(returned, names, "scores", guessed=True), "scores")
     if values.shape not in ((k, k), (k, k, max_lag)):
         fixes = {
             (k, k, max_lag + 1): " If the first slice is lag 0, return scores[:, :, 1:].",
@@ -143,7 +154,21 @@ def as_scores(returned: Any, names: tuple[str, ...], max_lag: int) -> Scores:
         raise ShapeError(f"the method returned shape {values.shape}; {expected}.{fixes.get(values.shape, '')}")
     if not isinstance(returned, Scores):
         return Scores(values, names=names)
-    return returned if returned.names == names else replace(returned, names=names)
+    return returned if returned.names == names else _renamed(returned, names)
+
+
+def _renamed(scores: Scores, names: tuple[str, ...]) -> Scores:
+    """A method's scores under the data's names, and in their order if the method's own names say another."""
+    if scores.names == default_names(len(names)):
+        return replace(scores, names=names)
+    if (order := places(scores.names, names, guessed=True)) is None:
+        note = "The method's names for the variables are not the data's, so its scores were read in the order given."
+        return replace(scores, names=names, notes=(*scores.notes, note))
+    if order == sorted(order):
+        return replace(scores, names=names)
+    parts = {part: getattr(scores, part) for part in ("values", "pvalues", "lag0", "selected")}
+    square = {part: cells for part, cells in parts.items() if np.shape(cells)[:2] == scores.values.shape[:2]}
+    return replace(scores, names=names, **{part: cells[np.ix_(order, order)] for part, cells in square.items()})
 
 
 def _texts(items: Any) -> tuple[str, ...]:
@@ -152,19 +177,29 @@ def _texts(items: Any) -> tuple[str, ...]:
     return (items,) if isinstance(items, str) else tuple(map(str, items))
 
 
-def _numbers(values: Any, what: str) -> Floats:
-    if hasattr(values, "detach"):  # A PyTorch tensor, perhaps with a gradient or on a GPU.
-        values = values.detach().cpu().double().numpy()
+def dense(cells: Any) -> Any:
+    """A sparse matrix or a PyTorch tensor, perhaps with a gradient or on a GPU, as an array. The rest is unchanged."""
+    if hasattr(cells, "detach"):
+        cells = cells.detach().to_dense().cpu()
+        return (cells if cells.is_complex() else cells.double()).numpy()
+    return cells.toarray() if hasattr(cells, "toarray") else cells
+
+
+def _numbers(values: Any, what: str, names: tuple[str, ...] = (), masked: float = 0.0) -> Floats:
+    if type(values) is not np.ndarray:
+        values = dense(in_order(values, names, what))
     try:
         if not np.iscomplexobj(values):
+            if isinstance(values, np.ma.MaskedArray):
+                values = values.astype(np.float64).filled(masked)
             return np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ShapeError(f"{what} are not an array of numbers: {error}") from None
     raise InputError(f"{what} are complex numbers. Return their absolute values.")
 
 
-def _selection(selected: Any, shape: tuple[int, ...]) -> Mask:
-    marks = _numbers(selected, "the selected edges")
+def _selection(selected: Any, shape: tuple[int, ...], names: tuple[str, ...]) -> Mask:
+    marks = _numbers(selected, "the selected edges", names)
     if marks.shape not in (shape, shape[:2]):
         raise ShapeError(f"selected has shape {marks.shape}; expected that of the scores, {shape}.")
     if not ((marks == 0) | (marks == 1)).all():

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from controlarm.core.errors import InputError
+from controlarm.core.labels import column_names, in_order
 from controlarm.core.result import Result
-from controlarm.core.scores import Scores
+from controlarm.core.scores import Scores, dense
 from controlarm.core.series import default_names
 from controlarm.core.text import listing
 from controlarm.core.truth import Truth
@@ -19,7 +20,7 @@ def evaluate(scores: Any, truth: Any) -> dict[str, float]:
     Data frames are matched by their labels, where both sides have names. Returns every metric that applies: `auroc`
     and `average_precision` always do, and `f1`, for example, only for scores with p-values or selected edges.
     """
-    names = scores.names if isinstance(scores, Scores) else _labels(scores)
+    names = scores.names if isinstance(scores, Scores) else column_names(scores)
     scores = scores if isinstance(scores, Scores) else Scores(_in_order(scores, names))
     graph = as_truth(truth, names)
     if scores.values.shape[:2] != graph.shape:
@@ -30,30 +31,21 @@ def evaluate(scores: Any, truth: Any) -> dict[str, float]:
     return metrics
 
 
-def _labels(table: Any) -> tuple[str, ...]:
-    """A data frame's column names; none for an array, or for columns that are only numbered."""
-    columns = tuple(getattr(table, "columns", ()))
-    return columns if all(isinstance(column, str) for column in columns) else ()
-
-
 def _in_order(table: Any, names: tuple[str, ...]) -> Any:
     """A labelled square frame's cells, in the order of `names`, or of its own columns where those are unnamed."""
-    own = _labels(table)
-    if not own or not hasattr(table, "loc") or len(table) != len(own):
-        return table
-    if set(own) != set(names):
+    own = column_names(table)
+    if own and set(own) != set(names):
         if names not in ((), default_names(len(names))):
             raise InputError(f"the scores name {listing(names)}, but the truth names {listing(own)}. Make them agree.")
         names = own
-    causes = table if set(table.index) == set(own) else table.set_axis(own)
-    return causes.reindex(index=list(names), columns=list(names)).to_numpy()
+    return in_order(table, names, "the frame's rows or columns")
 
 
 def as_truth(graph: Any, names: tuple[str, ...] = ()) -> Truth:
     """A graph from an array or a data frame that is non-zero at each edge. A frame is put in the order of `names`."""
     if isinstance(graph, Truth):
         return graph
-    cells = np.asarray(_in_order(graph, names))
+    cells = np.ma.filled(dense(_in_order(graph, names)), 0)  # A masked cell is no edge.
     if cells.dtype.kind not in "biuf" or cells.ndim not in (2, 3) or cells.shape[0] != cells.shape[1]:
         raise InputError(f"the truth must be a (K, K) or (K, K, lags) array of numbers, not of shape {cells.shape}.")
     if not np.isfinite(cells).all():

@@ -15,6 +15,7 @@ from controlarm.methods.linear.products import standardiser
 
 SPARE_ROWS = 10  # Beyond one for each coefficient. With fewer, the noise can't be estimated.
 CACHE_BYTES = 96 * 2**20
+MAX_ARRAY_BYTES = 3 * 10**9  # A fit holds up to four arrays of about its largest one's size.
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +108,7 @@ class Lagged:
         return window_moments(self.x, *self.scaling, inner, depth)
 
     def require_rows(self, method: str, depth: int, coefficients: int) -> None:
-        """Refuse unless every target has windows enough for this many coefficients."""
+        """Refuse unless every target has windows enough for this many coefficients, and their cross-products fit."""
         needed, windows = coefficients + SPARE_ROWS, self.windows(depth)
         if rows.size(windows) < needed:
             raise self._too_short(method, depth, needed)
@@ -117,6 +118,16 @@ class Lagged:
                     f'{method} needs at least {needed:,} rows in which "{self.series.names[group.targets[0]]}" is not '
                     f"intervened on, but found {found:,}. Add observational rows, or lower max_lag."
                 )
+        self.require_memory(method, (self.series.variables * (depth + 1)) ** 2)
+
+    def require_memory(self, method: str, numbers: int) -> None:
+        """Refuse a fit whose largest array, of this many numbers, is past the limit."""
+        if 8 * numbers > MAX_ARRAY_BYTES:
+            raise InputError(
+                f"{method} on {count(self.series.variables, 'variable')} at max_lag {self.max_lag} needs "
+                f"{8 * numbers / 1e9:,.2f} GB of memory for one array; the limit is {MAX_ARRAY_BYTES / 1e9:g} GB. "
+                "Lower max_lag, or use fewer variables."
+            )
 
     def _too_short(self, method: str, depth: int, needed: int) -> InputError:
         series = self.series

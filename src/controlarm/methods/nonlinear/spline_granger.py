@@ -8,7 +8,7 @@ from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import whole_number
 from controlarm.core.kernels import kernel
 from controlarm.core.scores import Scores
-from controlarm.methods.linear.algebra import invert
+from controlarm.methods.linear.algebra import DEPENDENT
 from controlarm.methods.linear.lagged import Lagged
 from controlarm.methods.linear.linear import LeastSquares
 from controlarm.methods.linear.moments import Moments
@@ -24,6 +24,7 @@ def spline_granger(lagged: Lagged, terms: int | None = None) -> Scores:
     series, lags, variables = lagged.series, lagged.max_lag, lagged.series.variables
     terms = _affordable_terms(lagged) if terms is None else whole_number("terms", terms, 1)
     lagged.require_rows("spline-granger", lags, variables * lags * terms + 1)
+    lagged.require_memory("spline-granger", (variables * terms * (lags + 1)) ** 2)
     centre, gain = lagged.scaling
     features = natural_splines((lagged.x - centre) * gain, terms)
     expanded = Lagged(replace(series, x=features, names=series.names * terms, intervened=None), lags)
@@ -84,7 +85,7 @@ def _test_causes(moments: Moments, targets: Indices, variables: int) -> tuple[Fl
     if fit.inverse.rank == np.count_nonzero(moments.cov.diagonal()[first:]):
         explained, tested = _from_inverse(fit, blocks)
     else:
-        explained, tested = _by_refitting(fit, blocks, moments.gram, moments.cov[first:, targets])
+        explained, tested = _from_pseudo_inverse(fit, blocks, np.sqrt(moments.cov.diagonal()[first:]))
     values = np.empty_like(explained)
     _scores(explained, fit.left, tested, fit.freedom, values)
     return values, fit.tangled
@@ -92,20 +93,28 @@ def _test_causes(moments: Moments, targets: Indices, variables: int) -> tuple[Fl
 
 def _from_inverse(fit: LeastSquares, blocks: Indices) -> tuple[Floats, Indices]:
     """The variance that each block explains beyond the others, `(block, target)`, and its degrees of freedom."""
-    roots, own, varies = fit.inverse.root.T[blocks], fit.weights[blocks], fit.inverse.diagonal[blocks] > 0
-    spread = roots @ roots.transpose(0, 2, 1) + ~varies[:, :, None] * np.eye(blocks.shape[1])
-    return (own * np.linalg.solve(spread, own)).sum(axis=1), varies.sum(axis=1)
+    return _explained(fit.inverse.root.T[blocks], fit.weights[blocks], fit.inverse.diagonal[blocks] > 0)
 
 
-def _by_refitting(fit: LeastSquares, blocks: Indices, gram: Floats, shared: Floats) -> tuple[Floats, Indices]:
-    """The same for dependent columns, where a block may add fewer directions than it has, or none."""
-    explained, tested = np.empty((len(blocks), len(fit.left))), np.empty(len(blocks), dtype=np.int64)
-    for cause, block in enumerate(blocks):
-        others = np.delete(np.arange(len(gram)), block)
-        inverse = invert(gram[np.ix_(others, others)])
-        explained[cause] = fit.explained - inverse.regress(shared[others])[1]
-        tested[cause] = max(fit.inverse.rank - inverse.rank, 0)
-    return explained, tested
+def _from_pseudo_inverse(fit: LeastSquares, blocks: Indices, spreads: Floats) -> tuple[Floats, Indices]:
+    """The same for dependent columns, where a block may add fewer directions than it has, or none.
+
+    A mix of a block's weights can be tested only if the data determines it: if it lies wholly in the span of the
+    correlation matrix's kept eigenvectors. The other mixes could as well be put on other blocks.
+    """
+    root = fit.inverse.root * spreads
+    vectors = (root / np.linalg.norm(root, axis=1, keepdims=True)).T[blocks]
+    shares, mixes = np.linalg.eigh(vectors @ vectors.transpose(0, 2, 1))
+    testable = shares > 1 - DEPENDENT
+    mixes = mixes.transpose(0, 2, 1) * testable[:, :, None]
+    roots, own = mixes @ root.T[blocks], mixes @ (fit.weights * spreads[:, None])[blocks]
+    return _explained(roots, own, testable)
+
+
+def _explained(roots: Floats, own: Floats, tested: Mask) -> tuple[Floats, Indices]:
+    """Wald's form for each block's weights `own`, whose covariance is proportional to `roots @ roots.T`."""
+    spread = roots @ roots.transpose(0, 2, 1) + ~tested[:, :, None] * np.eye(tested.shape[1])
+    return (own * np.linalg.solve(spread, own)).sum(axis=1), tested.sum(axis=1)
 
 
 @kernel()
