@@ -26,6 +26,10 @@ BUILTINS = {
     "granger": Builtin("linear.granger:granger", "shared", "Pairwise Granger F-tests"),
     "spline-granger": Builtin("nonlinear.spline_granger:spline_granger", "shared", "Additive spline Granger F-tests"),
     "pcmci": Builtin("linear.pcmci:pcmci", "shared", "PCMCI with partial correlation"),
+    "forest": Builtin("nonlinear.forest:forest", "shared", "Extremely randomised trees"),
+    "forward-selection": Builtin(
+        "nonlinear.forward_selection:forward_selection", "shared", "Forward selection of nonlinear terms and products"
+    ),
     "ensemble": Builtin("ensemble:ensemble", "ensemble", "The mean rank of the other baselines' scores"),
     "correlation": Builtin("linear.trivial:correlation", "shared", "Absolute correlation; ignores time"),
     "r2-order": Builtin("linear.trivial:r2_order", "shared", "Edges from low to high R²; ignores time"),
@@ -58,6 +62,8 @@ MEMBERS: dict[str, dict[str, Any]] = {
     "granger": {"orders": "all", "correction": "bonferroni"},
     "spline-granger": {},
     "pcmci": {"pc_alpha": "auto"},
+    "forward-selection": {},
+    "forest": {},
 }
 
 

@@ -7,6 +7,8 @@ from controlarm.protocols.protocol import Control
 _TUNING = {control.name: control.tuning for control in ONE.baselines} | {
     "granger": "the smallest p-value over the lag orders, multiplied by their number",
     "pcmci": "each target's pc_alpha chosen from 0.05 to 0.5 by Akaike's criterion, as in its authors' package",
+    "forward-selection": "terms chosen by a penalised likelihood, from a fixed basis of curves and pairwise products",
+    "forest": "fixed settings: 100 trees a target, half the columns tried at a split, and leaves of five rows",
 }
 
 BASELINES = (
