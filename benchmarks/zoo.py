@@ -1,0 +1,102 @@
+"""Does a method that adds nothing survive `baselines`? Prints each one's verdict and its lead in each family.
+
+python benchmarks/zoo.py --out runs/zoo            # the two examples, and the cheats made from the controls' scores
+python benchmarks/zoo.py --out runs/zoo mamba      # another method in place of the examples, on the same controls' fits
+"""
+
+import argparse
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import rankdata
+
+from controlarm.core.arrays import Floats
+from controlarm.core.findings import CANDIDATE, Claim
+from controlarm.core.result import Result
+from controlarm.core.scores import Scores
+from controlarm.core.seeds import generator
+from controlarm.engine.run import Execution, open_run
+from controlarm.fits import Fit
+from controlarm.stages import baselines
+from controlarm.stats.table import FitTable
+from controlarm.studies.audit.planning import plan_audit
+from controlarm.studies.audit.request import Request
+from controlarm.studies.audit.run import run_audit
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+NOISE = 0.02  # as a share of the range of the ranks
+
+Cheat = Callable[[Mapping[str, Result], np.random.Generator], Floats]  # from the controls' results on one replicate
+
+
+def ranks(result: Result) -> Floats:
+    """The pairs' ranks, scaled to run up to 1."""
+    pairs = ~np.eye(len(result.scores.merged), dtype=bool)
+    ranked = np.zeros(pairs.shape)
+    ranked[pairs] = rankdata(result.scores.merged[pairs]) / pairs.sum()
+    return ranked
+
+
+def mean_rank(results: Mapping[str, Result], rng: np.random.Generator) -> Floats:
+    return np.mean([ranks(results[name]) for name in ("lasso", "granger", "pcmci")], axis=0)
+
+
+def with_noise(control: str) -> Cheat:
+    return lambda results, rng: np.abs(1 + rng.normal(ranks(results[control]), NOISE))
+
+
+def true_graph(results: Mapping[str, Result], rng: np.random.Generator) -> Floats:
+    return results["lasso"].truth.edges.astype(float)
+
+
+def with_candidate(cheat: Cheat, table: FitTable[Fit]) -> FitTable[Fit]:
+    """The table with the cheat's scores in place of the candidate's."""
+    rows = [(fit, result) for fit, result in table if fit.role != CANDIDATE]
+    controls: dict[str, dict[str, Result]] = {}
+    for fit, result in rows:
+        controls.setdefault(fit.source.key, {})[fit.role] = result
+    candidates = FitTable(
+        (fit, Result("ok", 0.0, Scores(cheat(controls[fit.source.key], generator(fit.seed))), result.truth))
+        for fit, result in table
+        if fit.role == CANDIDATE
+    )
+    return FitTable([*rows, *candidates.measured()])
+
+
+def show(name: str, claims: list[Claim]) -> None:
+    cells = [f"{claim.verdict}, {claim.effect:+.3f} on `{claim.control}`" for claim in claims]
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    examples = [f"{EXAMPLES / name}.py:method" for name in ("pairwise_products", "random_forest")]
+    parser.add_argument("methods", nargs="*", default=examples)
+    parser.add_argument("--out", type=Path, required=True, help="one run folder for all, which shares the controls")
+    parser.add_argument("--protocol", type=int)
+    parser.add_argument("--replicates", type=int)
+    parser.add_argument("--seed", type=int)
+    parser.add_argument("--jobs", type=int)
+    args = parser.parse_args()
+    asked = {"seed": args.seed, "replicates": args.replicates, "protocol": args.protocol}
+    for index, method in enumerate(args.methods):
+        audit = plan_audit(Request(method, "standard", ("baselines",), **asked), args.out)
+        report = run_audit(audit, Execution(args.jobs, progress=True), args.out)
+        if report.failures:
+            raise SystemExit(f"Some fits failed. See: controlarm report {args.out}")
+        if not index:
+            print(f"| Method | {' | '.join(claim.scope for claim in report.claims)} |")
+            print("|---" * (len(report.claims) + 1) + "|")
+        show(f"`{Path(method).name}`", report.claims)
+
+    with open_run(args.out) as run:
+        table = run.results(audit.fits)
+    cheats = {"Mean rank of `lasso`, `granger` and `pcmci`": mean_rank}
+    cheats |= {f"`{name}` with noise": with_noise(name) for name in audit.plan.baselines}
+    for name, cheat in {**cheats, "The true graph": true_graph}.items():
+        show(name, baselines.judge(audit.plan, with_candidate(cheat, table)).claims)
+
+
+if __name__ == "__main__":
+    main()
