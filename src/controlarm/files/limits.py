@@ -63,10 +63,12 @@ def check_size(series: Series, max_lag: int) -> None:
 def _too_few_rows(series: Series, max_lag: int, usable: int, needed: int) -> str:
     task = f"{series.variables:,} variables at max_lag {max_lag}"
     if len(series.spans) > 1:
+        wide = series.variables > max(stop - start for start, stop in series.spans)
         return (
             f"too few rows: {series.rows:,} remain, in {len(series.spans):,} episodes or stretches between gaps, and "
             f"{usable:,} of them have a full lag window; {task} need at least {needed:,}. "
             "Lower max_lag, or leave out the columns with the most gaps."
+            + (" If time is the last axis, give --axes trial,channel,time to say so." if wide else "")
         )
     advice = _transpose_hint(series.rows, series.variables) or " Add rows, lower max_lag, or use fewer variables."
     return (
@@ -76,4 +78,6 @@ def _too_few_rows(series: Series, max_lag: int, usable: int, needed: int) -> str
 
 
 def _transpose_hint(rows: int, variables: int) -> str:
-    return " Data is (time, variable): if each row is a variable, pass its transpose, x.T." if variables > rows else ""
+    if variables <= rows:
+        return ""
+    return " Data is (time, variable): if each row is a variable, give --axes variable,time or pass its transpose, x.T."
