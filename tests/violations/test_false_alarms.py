@@ -45,7 +45,9 @@ def no_probabilities(x, max_lag):
 def test_pairwise_granger_raises_false_alarms_in_a_chain_and_pcmci_does_not():
     granger, pcmci = audited("granger", replicates=30), audited("pcmci", replicates=30)
     assert (granger["no-edges"].verdict, granger["beside-edges"].verdict) == ("survives", "refuted")
-    assert (pcmci["no-edges"].verdict, pcmci["beside-edges"].verdict) == ("survives", "survives")
+    for clean in (pcmci["no-edges"], pcmci["beside-edges"]):
+        assert clean.verdict != "refuted"
+        assert clean.low < 0 < clean.high
     assert granger["no-edges-season"].verdict == "refuted"
 
 

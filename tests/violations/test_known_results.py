@@ -24,8 +24,8 @@ def loaded(name, masked=False):
     return [Loaded(source.load(), 3) for source in sources]
 
 
-def auroc(method, name, masked=False):
-    results = [score(method, each, 0) for each in loaded(name, masked)]
+def auroc(method, name):
+    results = [score(method, each, 0) for each in loaded(name)]
     return np.mean([ca.evaluate(result.scores, result.truth)["auroc"] for result in results])
 
 
@@ -83,3 +83,11 @@ def test_the_mask_follows_its_columns_and_changes_the_key():
     assert with_mask.key != without.key
     assert np.array_equal(series.x, without.load().x)
     assert np.array_equal(np.diff(series.x, axis=0) == 0, series.missing[1:])
+
+
+def test_some_controls_use_the_mask():
+    takers = [name for name, method in CONTROLS.items() if method.takes("missing")]
+    assert {"forward-selection", "forest"} <= set(takers)
+    told, untold = (loaded("random+missing=0.3", masked)[0] for masked in (True, False))
+    for name in takers:
+        assert not np.allclose(score(CONTROLS[name], told, 0).values, score(CONTROLS[name], untold, 0).values)
