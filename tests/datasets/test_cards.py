@@ -11,6 +11,7 @@ from controlarm.cli.card import app
 from controlarm.files.options import ReadOptions
 from controlarm.scenarios.real.cards import Edge, load_card, shipped_cards
 from controlarm.scenarios.real.catalogue import DataAbsent, load_dataset, user_dataset
+from controlarm.scenarios.real.published import PUBLISHED
 from controlarm.scenarios.real.readings import readings
 
 NAMES = ("rain", "river", "lake", "sea")
@@ -84,7 +85,7 @@ def test_lags_are_scored_only_where_every_edge_has_one(card):
         ('license = "MIT"', 'Did you mean "licence"'),
         ('indirect = ["rain", "lake"]', "list of pairs"),
         ('indirect = [["rain", "river"]]\n' + edge("rain", "river"), "both as an edge and as indirect"),
-        ("format = 2", "reads format = 1"),
+        ("format = 3", "reads formats 1 to 2"),
         ("\nname = water", "not valid TOML.*line 2"),
     ],
 )
@@ -108,10 +109,11 @@ def test_a_users_data_set_is_standardised_and_cut_at_gaps(card, data):
 
 
 def test_shipped_cards_give_their_provenance():
-    assert shipped_cards() == ["climate", "finance", "lorenz96", "rivers"]
+    assert shipped_cards() == sorted([*PUBLISHED, "lorenz96"])
     for card in map(load_card, shipped_cards()):
         assert all([card.origin, card.licence, card.preprocessing, card.confounders, *(e.source for e in card.edges)])
-        assert card.simulated == (card.name == "lorenz96")
+        assert card.edges or (card.edge_status and card.edge_source)
+        assert card.simulated == (card.name in ("lorenz96", "fmri-feedback"))
 
 
 def test_a_shipped_card_is_found_by_a_name_that_comes_as_a_path():

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from controlarm.cli.options import flag
+from controlarm.core.errors import InputError
 
 app = typer.Typer(help="List and download the real data sets.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -27,13 +28,18 @@ def list_() -> None:
 
 @app.command()
 def fetch(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="A name from `controlarm data list`.")],
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME]...", help="Names from `controlarm data list`.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every data set that isn't here yet.")] = False,
     mirror: Annotated[
         str | None, flag("--from", "URL", "A folder with the same files, in place of the publisher.")
     ] = None,
 ) -> None:
-    """Download a data set from its publisher, and print each file's SHA-256."""
-    from controlarm.studies.data import fetch_data
+    """Download data sets from their publishers, and print each file's SHA-256."""
+    from controlarm.studies.data import fetch_several, lacking_data
 
-    for path, digest in fetch_data(name, mirror).items():
-        print(f"{digest}  {path}")
+    if everything == bool(names):
+        raise InputError("name the data sets to fetch, or give --all, but not both. `controlarm data list` has them.")
+    for path, digest in fetch_several(names or lacking_data(mirror), mirror):
+        print(f"{digest}  {path}", flush=True)

@@ -5,6 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from controlarm.core.errors import InputError, unknown
+from controlarm.scenarios.real.catalogue import load_real, names_real_data
+from controlarm.scenarios.real.published import PUBLISHED
 from controlarm.scenarios.scenario import Scenario
 from controlarm.scenarios.simulated import resized, simulated
 from controlarm.scenarios.simulator import simulator
@@ -49,6 +51,15 @@ def _base(name: str, known: Mapping[str, Scenario]) -> Scenario:
         return known[name]
     if name in SYSTEMS:
         return simulated(name)
+    if name.startswith("planted:"):
+        from controlarm.scenarios.planted.scenario import planted  # It needs scipy.signal, which is slow to import.
+
+        return planted(name)
+    if names_real_data(name):
+        return replace(load_real(name).scenario(), family=name)
     if ":" in name or name.endswith(".py"):
         return simulator(name)
-    raise InputError(f"{unknown('scenario', name, {**known, **SYSTEMS})} Or give your own, as in sim.py:draw.")
+    raise InputError(
+        f"{unknown('scenario', name, {**known, **SYSTEMS, **PUBLISHED})} Or give your own: a simulator (sim.py:draw), "
+        "a card (valley.toml), or data to plant edges in (planted:flows.csv)."
+    )

@@ -3,19 +3,33 @@
 import json
 import os
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
+from statistics import fmean
 
 from controlarm.core.errors import InputError
+from controlarm.core.result import Result
 from controlarm.core.text import count
 from controlarm.files.disk import check_destination, write_whole
 from controlarm.files.options import ReadOptions
+from controlarm.methods.catalogue import builtin
+from controlarm.scenarios.real.card_files import DIVISIONS
 from controlarm.scenarios.real.cards import FORMAT, STATUSES, Card, Edge, load_card
+from controlarm.scenarios.real.catalogue import DataAbsent, load_real
+from controlarm.scenarios.real.own_data import own_data
+from controlarm.scenarios.real.published import PUBLISHED
 from controlarm.scenarios.real.readings import readings
+from controlarm.scenarios.real.replicates import RealData
+from controlarm.scenarios.real.units import IGNORING_TIME, QUESTIONS, UNITS_ALONE
+from controlarm.scenarios.systems.catalogue import simulate
+from controlarm.stats.metrics import measure
 
 
 def describe_card(name_or_path: str | os.PathLike[str]) -> str:
-    """A card as text: its provenance, its edges by status, and its readings."""
+    """A card as text: its provenance, what can be had on its data without causality, its edges and its readings."""
     card = load_card(name_or_path)
+    data, lacking = _data_of(card, name_or_path)
+    card = data.card if data else card
     facts = {
         "Origin": card.origin,
         "Licence": card.licence,
@@ -23,18 +37,22 @@ def describe_card(name_or_path: str | os.PathLike[str]) -> str:
         "Preprocessing": card.preprocessing,
         "Variables": ", ".join(card.variables),
         "Max lag": str(card.max_lag),
+        "Replicates": f"{len(data):,}; a verdict speaks for {data.generalises_over}" if data else "",
+        "Edges": "" if card.edges or not card.edge_status else f"{card.edge_status}: {card.edge_source}",
     }
     blocks = {
         f"{card.name}: {card.description}" if card.description else card.name: [
             f"{label + ':':15}{fact}" for label, fact in facts.items() if fact
         ],
+        "Without causality": _without_causality(data) if data else [f"Not measured. {lacking}"],
         "Known confounders": list(card.confounders),
         **{
             f"{status.capitalize()} edges ({meaning})": [_edge(e) for e in card.edges if e.status == status]
             for status, meaning in STATUSES.items()
         },
         "Indirect pairs, never scored": [f"{cause} → {effect}" for cause, effect in card.indirect],
-        "Readings": _readings(card) or ["None: the card lists no edge."],
+        "Readings": _readings(card)
+        or ["None: the card lists no edge." if not card.edge_status else "Known with the data."],
     }
     return "\n\n".join("\n  ".join([heading, *lines]) for heading, lines in blocks.items() if lines)
 
@@ -50,10 +68,46 @@ def new_card(files: Sequence[Path], options: ReadOptions, out: Path | None = Non
     observed = read_files(files, options)
     if observed.series.variables < 2:
         raise InputError(f'found only the variable "{observed.series.names[0]}", and an edge needs two.')
-    text = _template((out or files[0]).stem, observed.series.names)
+    text = _template((out or files[0]).stem, observed.series.names, _files_keys(files, options, out))
     if out is not None:
         write_whole(out, text.encode())
     return text, observed.notes
+
+
+def _data_of(card: Card, name_or_path: str | os.PathLike[str]) -> tuple[RealData | None, str]:
+    """The card's data, or else why there is none."""
+    given = os.fspath(name_or_path)
+    if given == "lorenz96" and not Path(given).is_file():
+        return RealData(card, ["seed 0"], lambda _: simulate("lorenz96").series, "other trajectories"), ""
+    if not card.files and (given not in PUBLISHED or Path(given).is_file()):
+        return None, 'The card names no files: write format = 2 and files = ["flows.csv"].'
+    if card.files and not card.edges:
+        return None, "The card lists no edge."
+    if card.files:
+        paths = card.files.paths()
+        absent = next((path for path in paths if not path.exists()), None)
+        return (None, f"{absent} does not exist.") if absent else (own_data(card, card.files, paths), "")
+    try:
+        return load_real(given), ""
+    except DataAbsent as remedy:
+        return None, str(remedy)
+
+
+def _without_causality(data: RealData) -> list[str]:
+    """The best mean score of each kind. The best is picked by the truth, so on a small card it is partly luck."""
+    samples, lines = list(data), []
+    kinds = {"Ignoring time": {name: builtin(name) for name in IGNORING_TIME}, "Raw units alone": UNITS_ALONE}
+    for kind, methods in kinds.items():
+        scores = {
+            name: measure([Result("ok", 0.0, method.run(s.series, data.card.max_lag, 0), s.truth) for s in samples])
+            for name, method in methods.items()
+        }
+        for metric, question in QUESTIONS.items():
+            found = {name: [fit[metric] for fit in fits if metric in fit] for name, fits in scores.items()}
+            if means := {name: fmean(values) for name, values in found.items() if values}:
+                best = max(means, key=means.__getitem__)
+                lines.append(f"{f'{kind}, {question}:':40}{metric:17}{means[best]:.3f}  {best}")
+    return lines
 
 
 def _edge(edge: Edge) -> str:
@@ -72,10 +126,24 @@ def _readings(card: Card) -> list[str]:
     return lines
 
 
-def _template(name: str, variables: tuple[str, ...]) -> str:
+def _files_keys(files: Sequence[Path], options: ReadOptions, out: Path | None) -> str:
+    """The files as seen from the card's folder, with the flags that they were read with."""
+    folder = (out.parent if out else Path()).resolve()
+    paths = [Path(file).expanduser().resolve() for file in files]
+    shown = [path.relative_to(folder) if path.is_relative_to(folder) else path for path in paths]
+    # The card's variables do the work of --columns, unless that picks one column from each of several files.
+    given = asdict(options if len(files) > 1 else replace(options, columns=()))
+    flags = [f"{key} = {_toml(value)}" for key, value in given.items() if value not in (None, ())]
+    return f"files = {_toml([path.as_posix() for path in shown])}" + (
+        f"\nread = {{ {', '.join(flags)} }}" if flags else ""
+    )
+
+
+def _template(name: str, variables: tuple[str, ...], files_keys: str) -> str:
     quoted = [_toml(variable) for variable in variables]
     listed = "".join(f"    {variable},\n" for variable in quoted)
     statuses = "\n".join(f"#   {status:14}{meaning}" for status, meaning in STATUSES.items())
+    divisions = "\n".join(f"#   {division:14}{meaning}" for division, meaning in DIVISIONS.items())
     return f"""\
 format = {FORMAT}
 name = {_toml(name)}
@@ -85,6 +153,12 @@ licence = ""
 preprocessing = ""  # what was done to it before this file
 simulated = false
 max_lag = {Card.max_lag}
+
+{files_keys}
+
+# The files are one series, unless the line below, without its "# ", divides them. A replicate is then:
+{divisions}
+# replicates = "years"
 
 # The columns to use. Every pair of them that is not an edge below counts as absent.
 variables = [
@@ -109,6 +183,6 @@ indirect = []
 """
 
 
-def _toml(text: str) -> str:
-    """A TOML string. JSON's escapes are TOML's, but JSON lets the delete character through."""
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", r"\u007f")
+def _toml(value: object) -> str:
+    """A TOML string, number or list. JSON's escapes are TOML's, but JSON lets the delete character through."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")

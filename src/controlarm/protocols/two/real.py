@@ -3,5 +3,6 @@
 from controlarm.protocols.one import ONE
 from controlarm.protocols.protocol import Control
 
-DATA_SETS: dict[str, tuple[str, ...]] = dict.fromkeys(ONE.presets, ())
-CONTROLS: tuple[Control, ...] = ()
+_NAMES = ("danube", "causrca", "causalrivers-flood", "causalrivers-east", "causalrivers-bavaria", "fmri-feedback")
+DATA_SETS: dict[str, tuple[str, ...]] = dict.fromkeys(ONE.presets, _NAMES)
+CONTROLS = (Control("partial-correlation"), Control("oriented-correlation"))

@@ -57,10 +57,10 @@ class RealNoise:
     def shuffled_shocks(self, rng: np.random.Generator) -> Floats:
         """Independent columns of shocks, twice as long as the series. The first half lets a column forget its start."""
         count, needed = len(self.shocks), 2 * len(self.values)
-        block = isqrt(count)  # Within a block, calm and wild spells stay together.
-        starts = rng.integers(count, size=(-(-needed // block), 1, len(self.names)))
-        rows = (starts + np.arange(block)[:, None]).reshape(-1, len(self.names))[:needed] % count
-        return np.take_along_axis(self.shocks, rows, axis=0)
+        rounds, columns = -(-needed // count), []
+        for column in self.shocks.T:
+            columns.append(np.concatenate([column[_shuffled_blocks(count, rng)] for _ in range(rounds)])[-needed:])
+        return np.column_stack(columns)
 
     def driven_by(self, shocks: Floats) -> Series:
         """The series that these shocks give, in the units of the real one."""
@@ -69,6 +69,12 @@ class RealNoise:
             column = lfilter([self.spreads[k]], own, shocks[:, k])[-len(x) :] + self.seasons[:, k]
             x[column.argsort(), k] = self.values[:, k]
         return Series(x, self.names)
+
+
+def _shuffled_blocks(rows: int, rng: np.random.Generator) -> Indices:
+    """Every row once. Within a block, calm and wild spells stay together."""
+    block = np.arange(rows) // isqrt(rows)
+    return (rng.permutation(block[-1] + 1)[block].argsort(kind="stable") + rng.integers(rows)) % rows
 
 
 def _unit_spread(x: Floats) -> Floats:

@@ -2,16 +2,17 @@
 
 import os
 import tomllib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from controlarm.core.errors import InputError, unknown, whole_number
 from controlarm.files.disk import composed, decode, read_bytes
 from controlarm.files.limits import MAX_CARD_BYTES, check_lag
+from controlarm.scenarios.real.card_files import FILE_KEYS, CardFiles, card_files
 
-FORMAT = 1
+FORMAT = 2
 SHIPPED = Path(__file__).parent / "shipped"
 STATUSES = {
     "exact": "in the equations that made the data",
@@ -23,18 +24,26 @@ STATUSES = {
 }
 
 _TEXT_KEYS = ("name", "description", "origin", "licence", "preprocessing")
+_SHARED_KEYS = {"edge_status": "status", "edge_source": "source"}  # for each edge that has none of its own
 _CARD_KEYS: dict[str, type] = {
     "format": int,
-    **dict.fromkeys(_TEXT_KEYS, str),
+    **dict.fromkeys((*_TEXT_KEYS, *_SHARED_KEYS), str),
     "simulated": bool,
     "max_lag": int,
     "variables": list,
     "confounders": list,
     "indirect": list,
     "edge": list,
+    **FILE_KEYS,
 }
 _EDGE_KEYS: dict[str, type] = {"cause": str, "effect": str, "lag": int, "status": str, "source": str, "note": str}
-_KINDS = {int: "a whole number", str: "text in quotes", bool: "true or false", list: "a list in [ ]"}
+_KINDS = {
+    int: "a whole number",
+    str: "text in quotes",
+    bool: "true or false",
+    list: "a list in [ ]",
+    dict: "a table, as in { key = value }",
+}
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,11 @@ class Edge:
 
 @dataclass(frozen=True)
 class Card:
-    """A data set's claimed edges, one to a pair. `indirect` pairs count neither as edges nor as absent."""
+    """A data set's claimed edges, one to a pair. `indirect` pairs count neither as edges nor as absent.
+
+    A shipped card of a large graph has no `edges` until they are read from the publisher's files. Then each gets
+    the card's `edge_status` and `edge_source`.
+    """
 
     name: str
     edges: tuple[Edge, ...]
@@ -65,11 +78,19 @@ class Card:
     variables: tuple[str, ...] = ()
     confounders: tuple[str, ...] = ()
     indirect: tuple[tuple[str, str], ...] = ()
+    files: CardFiles | None = None
+    edge_status: str = ""
+    edge_source: str = ""
 
     @property
     def pairs(self) -> tuple[tuple[str, str], ...]:
         """The `(cause, effect)` of each edge."""
         return tuple((edge.cause, edge.effect) for edge in self.edges)
+
+    def with_edges(self, found: Iterable[tuple[str, str, str]]) -> "Card":
+        """The card with these `(cause, effect, note)` as its edges. A pair that comes twice counts once."""
+        edges = {(c, e): Edge(c, e, None, self.edge_status, self.edge_source, note) for c, e, note in found if c != e}
+        return replace(self, edges=tuple(edges.values()))
 
     def check_names(self, names: Sequence[str]) -> None:
         """Refuse a variable of the card that is not among `names`."""
@@ -99,7 +120,7 @@ def load_card(name_or_path: str | os.PathLike[str]) -> Card:
         raise InputError(f"{path} is over the limit for a card, {MAX_CARD_BYTES / 1e6:.0f} MB. Is it the data file?")
     text, _ = decode(read_bytes(path), str(path))
     try:
-        card = _card(tomllib.loads(composed(text)), path.stem)
+        card = _card(tomllib.loads(composed(text)), path)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}. `controlarm card new FILE` writes a template.") from None
     except InputError as error:
@@ -109,35 +130,42 @@ def load_card(name_or_path: str | os.PathLike[str]) -> Card:
     return card
 
 
-def _card(table: Mapping[str, Any], default_name: str) -> Card:
-    if isinstance(table.get("format"), int) and table["format"] != FORMAT:
-        raise InputError(f"format is {table['format']!r}, but this version of controlarm reads format = {FORMAT}.")
+def _card(table: Mapping[str, Any], path: Path) -> Card:
+    if isinstance(table.get("format"), int) and not 1 <= table["format"] <= FORMAT:
+        raise InputError(f"format is {table['format']!r}, but this version of controlarm reads formats 1 to {FORMAT}.")
     _check_keys(table, _CARD_KEYS)
-    edges = tuple(_edge(entry, number) for number, entry in enumerate(table.get("edge", ()), 1))
+    if table.get("format") == 1 and (newer := sorted(table.keys() & {*FILE_KEYS, *_SHARED_KEYS})):
+        raise InputError(f"{newer[0]} is a key of format 2. Write format = 2.")
+    if table.get("edge_status", "exact") not in STATUSES:
+        raise unknown("status", table["edge_status"], STATUSES)
+    shared = {key: table[name] for name, key in _SHARED_KEYS.items() if name in table}
+    edges = tuple(_edge(entry, number, shared) for number, entry in enumerate(table.get("edge", ()), 1))
     longest = max((edge.lag or 1 for edge in edges), default=1)
     max_lag = whole_number("max_lag", table.get("max_lag", max(longest, Card.max_lag)), 1)
     check_lag(max_lag)
     if longest > max_lag:
         raise InputError(f"an edge has lag {longest}, which no method can see at max_lag {max_lag}. Raise max_lag.")
-    texts = {key: table.get(key, "") for key in _TEXT_KEYS}
+    texts = {key: table.get(key, "") for key in (*_TEXT_KEYS, *_SHARED_KEYS)}
     card = Card(
-        **{**texts, "name": texts["name"].strip() or default_name},
+        **{**texts, "name": texts["name"].strip() or path.stem},
         edges=edges,
         max_lag=max_lag,
         simulated=table.get("simulated", False),
         variables=tuple(dict.fromkeys(_texts(table.get("variables", []), "variables"))),
         confounders=_texts(table.get("confounders", []), "confounders"),
         indirect=tuple(_pair(entry) for entry in table.get("indirect", ())),
+        files=card_files(table, path.parent),
     )
     _check_pairs(card)
     return card
 
 
-def _edge(entry: object, number: int) -> Edge:
+def _edge(entry: object, number: int, shared: Mapping[str, str]) -> Edge:
     try:
         if not isinstance(entry, dict):
             raise InputError("write each edge as an [[edge]] table, with cause, effect and status.")
         _check_keys(entry, _EDGE_KEYS)
+        entry = {**shared, **entry}
         for key in ("cause", "effect", "status"):
             if key not in entry:
                 raise InputError(f"{key} is missing. Each edge needs cause, effect and status.")

@@ -1,6 +1,5 @@
-"""The table of real data sets, and a user's own. A new one is a card in `shipped/`, and an entry here."""
+"""Real data by its name or its card. A new data set is a card in `shipped/`, and an entry in `published.py`."""
 
-import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,12 +8,16 @@ from pathlib import Path
 from controlarm.core.errors import InputError, unknown
 from controlarm.core.scores import constant_note
 from controlarm.core.series import Series
-from controlarm.files.disk import read_bytes
 from controlarm.files.limits import check_size
 from controlarm.files.options import ReadOptions
 from controlarm.files.prepare import Observed, multiples_note
+from controlarm.scenarios.real.card_files import CardFiles
 from controlarm.scenarios.real.cards import Card, load_card, shipped_card
+from controlarm.scenarios.real.cutting import replicates_of
+from controlarm.scenarios.real.decoded import cache_home, file_hash
+from controlarm.scenarios.real.own_data import own_data, read_for
 from controlarm.scenarios.real.published import PUBLISHED
+from controlarm.scenarios.real.replicates import NOTHING_ELSE, RealData
 
 
 class DataAbsent(InputError):
@@ -23,70 +26,107 @@ class DataAbsent(InputError):
 
 @dataclass(frozen=True, eq=False)
 class DataSet:
-    """A standardised series, with gaps as episodes, and its card. `hashes` has each file's SHA-256 by its name."""
+    """A standardised series, with gaps as episodes, and its card. `hashes` has each file's SHA-256 by its name.
+
+    `raw` is the same series in its own units.
+    """
 
     name: str
     series: Series
     card: Card
     hashes: Mapping[str, str]
     notes: tuple[str, ...] = ()
+    raw: Series | None = None
 
 
 def data_home() -> Path:
     """The folder that holds a folder for each data set."""
-    if given := os.environ.get("CONTROLARM_DATA"):
-        return Path(given).expanduser()
-    import pooch
+    given = os.environ.get("CONTROLARM_DATA")
+    return Path(given).expanduser() if given else cache_home() / "data"
 
-    return Path(pooch.os_cache("controlarm")) / "data"
+
+def dataset_folder(name: str) -> Path:
+    if name not in PUBLISHED:
+        raise unknown("data set", name, PUBLISHED)
+    archive = PUBLISHED[name].archive
+    return data_home() / (archive.folder if archive else name)
 
 
 def dataset_paths(name: str) -> list[Path]:
     """Where the files of a published data set belong."""
-    if name not in PUBLISHED:
-        raise unknown("data set", name, PUBLISHED)
-    return [data_home() / name / file for file in PUBLISHED[name].files]
+    folder = dataset_folder(name)
+    return [folder / file for file in PUBLISHED[name].files]
+
+
+def names_real_data(name: str) -> bool:
+    return name in PUBLISHED or name.lower().endswith(".toml")
+
+
+def load_real(name: str) -> RealData:
+    """A published data set, or the files of the card at this path, as replicates in their own units."""
+    if name in PUBLISHED:
+        data, paths = _published(name)
+        if isinstance(data, Observed):
+            data = replicates_of({name: data.series}, shipped_card(name), NOTHING_ELSE, data.notes)
+    elif names_real_data(name):
+        card, files = card_with_files(name)
+        _require_edges(card, name)
+        paths = files.paths()
+        data = own_data(card, files, paths)
+    else:
+        raise InputError(f"{unknown('data set', name, PUBLISHED)} Or give the path of a .toml card.")
+    return replace(data, hashes=hashes_of(paths))
+
+
+def card_with_files(path: str) -> tuple[Card, CardFiles]:
+    card = load_card(path)
+    if card.files is None:
+        raise InputError(
+            f'{path} does not say where its data is. Above its first edge, write format = 2 and files = ["flows.csv"].'
+        )
+    return card, card.files
 
 
 def load_dataset(name: str) -> DataSet:
-    """A published data set, preprocessed as its card says."""
-    paths = dataset_paths(name)
-    if absent := [path for path in paths if not path.is_file()]:
-        what = "data" if len(absent) == len(paths) else f"file {absent[0].name}"
-        raise DataAbsent(
-            f"The {name} {what} is not in {paths[0].parent}. Run `controlarm data fetch {name}`, "
-            "or point CONTROLARM_DATA at a folder that holds it."
-        )
-    card = shipped_card(name)
-    return _dataset(PUBLISHED[name].load(paths, card.variables), card, paths)
+    """A published data set that is one series, preprocessed as its card says."""
+    observed, paths = _published(name)
+    assert isinstance(observed, Observed)
+    return _dataset(observed, shipped_card(name), paths)
 
 
 def user_dataset(
     files: Sequence[str | os.PathLike[str]], card_path: str | os.PathLike[str], options: ReadOptions
 ) -> DataSet:
-    """A user's files with their card. Where the card lists its variables, those are the columns used."""
-    from controlarm.files.reader.read import read_files
-    from controlarm.files.reader.sheet import UnknownColumn
-
+    """A user's files with their card, as one series."""
     card = load_card(card_path)
+    _require_edges(card, card_path)
+    paths = [Path(file).expanduser() for file in files]
+    return _dataset(read_for(card, paths, options).observed(), card, paths)
+
+
+def hashes_of(paths: Sequence[Path]) -> dict[str, str]:
+    distinct = len({path.name for path in paths}) == len(paths)
+    return {path.name if distinct else str(path): file_hash(path) for path in paths}
+
+
+def _published(name: str) -> tuple[Observed | RealData, list[Path]]:
+    paths = dataset_paths(name)
+    if absent := [path for path in paths if not path.is_file()]:
+        what = "data" if len(absent) == len(paths) else f"file {absent[0].name}"
+        raise DataAbsent(
+            f"The {name} {what} is not in {dataset_folder(name)}. Run `controlarm data fetch {name}`, "
+            "or point CONTROLARM_DATA at a folder that holds it."
+        )
+    return PUBLISHED[name].load(paths, shipped_card(name)), paths
+
+
+def _require_edges(card: Card, path: str | os.PathLike[str]) -> None:
     if not card.edges:
-        raise InputError(f"{card_path} lists no edge, so there is nothing to score against. Add an [[edge]] table.")
-    try:
-        observed = read_files(files, replace(options, columns=options.columns or card.variables))
-    except UnknownColumn as error:
-        raise error if options.columns else InputError(f'card "{card.name}" does not fit {error}') from None
-    card.check_names(observed.series.names)
-    return _dataset(observed, card, [Path(file) for file in files])
-
-
-def file_hash(path: Path) -> str:
-    return hashlib.sha256(read_bytes(path)).hexdigest()
+        raise InputError(f"{path} lists no edge, so there is nothing to score against. Add an [[edge]] table.")
 
 
 def _dataset(observed: Observed, card: Card, paths: Sequence[Path]) -> DataSet:
     check_size(observed.series, card.max_lag)
     series, _ = observed.standardised()
-    distinct = len({path.name for path in paths}) == len(paths)
-    hashes = {path.name if distinct else str(path): file_hash(path) for path in paths}
     notes = observed.notes + constant_note(series.names, series.varying) + multiples_note(series)
-    return DataSet(card.name, series, card, hashes, notes)
+    return DataSet(card.name, series, card, hashes_of(paths), notes, observed.series)

@@ -2,7 +2,9 @@
 
 import datetime
 import logging
+import shutil
 import tempfile
+import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +14,8 @@ import pooch
 from controlarm.core.errors import InputError, require_extra
 from controlarm.files.limits import check_bytes
 from controlarm.scenarios.real.cards import shipped_card
-from controlarm.scenarios.real.catalogue import dataset_paths, file_hash
+from controlarm.scenarios.real.catalogue import dataset_folder
+from controlarm.scenarios.real.decoded import file_hash
 from controlarm.scenarios.real.published import FINANCE_DAYS, PUBLISHED
 
 TIMEOUT_SECONDS = 30
@@ -21,10 +24,12 @@ _CHUNK = 1 << 14
 Watcher = Callable[[str, int, int], None]  # a file's name, the bytes received, and the bytes in all or 0
 
 
-def fetch(name: str, mirror: str | None, watch: Watcher) -> list[Path]:
-    """Download a data set beside its place, and move it in only when all of it reads as its card says."""
-    paths = dataset_paths(name)
-    published, variables, folder = PUBLISHED[name], shipped_card(name).variables, paths[0].parent
+def fetch(name: str, mirror: str | None, watch: Watcher, archives: Path) -> list[Path]:
+    """Download a data set beside its place, and move it in only when all of it reads as its card says.
+
+    An archive is kept in `archives`, where the next data set that needs it finds it.
+    """
+    published, card, folder = PUBLISHED[name], shipped_card(name), dataset_folder(name)
     url = mirror or published.url
     if url is None:
         require_extra("yfinance", "finance", f"the {name} data")
@@ -33,20 +38,35 @@ def fetch(name: str, mirror: str | None, watch: Watcher) -> list[Path]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".") as staging:
-            drafts = [Path(staging, path.name) for path in paths]
+            drafts = {file: Path(staging, file) for file in published.files}
             try:
-                for draft in drafts:
+                for file, draft in drafts.items():
                     if url is None:
-                        _download_closes(variables, draft)
+                        _download_closes(card.variables, draft)
+                    elif archive := published.archive:
+                        if not (whole := archives / archive.name).exists():
+                            _download(f"{url.rstrip('/')}/{archive.name}", archive.sha256, whole, watch)
+                        _unpack(whole, f"{archive.inside}/{file}", draft)
                     else:
-                        _download(f"{url.rstrip('/')}/{draft.name}", published.files[draft.name], draft, watch)
-                published.load(drafts, variables)
+                        _download(f"{url.rstrip('/')}/{file}", published.files[file], draft, watch)
+                published.load(list(drafts.values()), card)
             except InputError as error:
-                cause = str(error).replace(str(drafts[0].parent), "download")
+                cause = str(error).replace(staging, "download")
                 raise InputError(f"could not fetch {name}; nothing in {folder} was changed.\n{cause}") from None
-            return [draft.replace(path) for draft, path in zip(drafts, paths, strict=True)]
+            for file in drafts:
+                (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            return [draft.replace(folder / file) for file, draft in drafts.items()]
     except OSError as error:
         raise InputError(f"{folder} can't be written: {error.strerror}. Point CONTROLARM_DATA elsewhere.") from None
+
+
+def _unpack(archive: Path, member: str, draft: Path) -> None:
+    """The archive has its pinned hash, so the size of what it holds needs no limit."""
+    with zipfile.ZipFile(archive) as opened:
+        if member not in opened.namelist():
+            raise InputError(f"{archive.name} does not hold {member}. Unpack it yourself, and put that file in place.")
+        with opened.open(member) as packed, draft.open("wb") as file:
+            shutil.copyfileobj(packed, file)
 
 
 @dataclass
@@ -84,13 +104,18 @@ def _download(url: str, pinned: str | None, draft: Path, watch: Watcher) -> None
         raise InputError(f"The download of {url} was cut off. Try again.") from None
     except requests.RequestException as error:
         raise InputError(f"{url} could not be reached ({type(error).__name__}). Check the connection.") from None
-    if draft.read_bytes().lstrip().startswith(b"<"):
-        raise InputError(f"{url} sent a web page in place of the data. Try again later, or name a mirror with --from.")
+    if fault := _fault(draft, pinned):
+        draft.unlink()
+        raise InputError(f"{url} {fault}. Try again later, or name a mirror with --from.")
+
+
+def _fault(draft: Path, pinned: str | None) -> str | None:
+    with draft.open("rb") as file:
+        if file.read(_CHUNK).lstrip().startswith(b"<"):
+            return "sent a web page in place of the data"
     if pinned and (found := file_hash(draft)) != pinned:
-        raise InputError(
-            f"{url} has the wrong hash (SHA-256 {found[:12]}…, not {pinned[:12]}…): it was damaged or changed. "
-            "Try again, or name a mirror with --from."
-        )
+        return f"has the wrong hash (SHA-256 {found[:12]}…, not {pinned[:12]}…): it was damaged or changed"
+    return None
 
 
 def _download_closes(tickers: tuple[str, ...], draft: Path) -> None:

@@ -9,32 +9,50 @@ import numpy as np
 from controlarm.core.errors import InputError
 from controlarm.files.options import ReadOptions
 from controlarm.files.prepare import Observed
+from controlarm.scenarios.real.cards import SHIPPED, Card
+from controlarm.scenarios.real.publishers import causalrivers, causrca, danube, fmri_feedback
+from controlarm.scenarios.real.replicates import RealData
 
 CLIMATE_START = "1960-01-01"
 FINANCE_DAYS = ("2018-06-19", "2025-12-30")
+_GITHUB = "https://raw.githubusercontent.com"
+
+
+@dataclass(frozen=True)
+class Archive:
+    """A zip file that holds a data set's files in its folder `inside`. They are unpacked into `folder`."""
+
+    name: str
+    sha256: str
+    inside: str
+    folder: str
 
 
 @dataclass(frozen=True)
 class Published:
-    """`files` has each file's SHA-256, or None where the publisher revises it. With no `url`, yfinance supplies it."""
+    """`files` has each file's SHA-256, or None where the publisher revises it. With no `url`, yfinance supplies it.
+
+    `load` gives one series, or data that divides into replicates. Data sets that come in one `archive` share a folder.
+    """
 
     files: Mapping[str, str | None]
     url: str | None
-    load: Callable[[Sequence[Path], tuple[str, ...]], Observed]
+    load: Callable[[Sequence[Path], Card], Observed | RealData]
+    archive: Archive | None = None
 
 
-def _climate(paths: Sequence[Path], names: tuple[str, ...]) -> Observed:
+def _climate(paths: Sequence[Path], card: Card) -> Observed:
     from controlarm.files.reader.combine import join
     from controlarm.files.reader.read import read_table
 
-    table = join([replace(read_table(path), names=(name,)) for path, name in zip(paths, names, strict=True)])
+    table = join([replace(read_table(path), names=(name,)) for path, name in zip(paths, card.variables, strict=True)])
     return table.between(CLIMATE_START).observed()
 
 
-def _finance(paths: Sequence[Path], names: tuple[str, ...]) -> Observed:
+def _finance(paths: Sequence[Path], card: Card) -> Observed:
     from controlarm.files.reader.read import read_table
 
-    closes = read_table(paths[0], ReadOptions(columns=names)).between(*FINANCE_DAYS)
+    closes = read_table(paths[0], ReadOptions(columns=card.variables)).between(*FINANCE_DAYS)
     if (closes.values <= 0).any():
         raise InputError(f"{paths[0]} holds a price that is not positive. Run `controlarm data fetch finance` again.")
     returns = np.diff(np.log(closes.values), axis=0)
@@ -42,13 +60,29 @@ def _finance(paths: Sequence[Path], names: tuple[str, ...]) -> Observed:
     return replace(closes.take(slice(1, None)), values=returns).observed()
 
 
-def _rivers(paths: Sequence[Path], names: tuple[str, ...]) -> Observed:
+def _rivers(paths: Sequence[Path], card: Card) -> Observed:
     from controlarm.files.reader.combine import join
     from controlarm.files.reader.read import read_table
 
     means = [read_table(path, ReadOptions(columns=("Mittelwert",))) for path in paths]
-    return join([replace(table, names=(name,)) for table, name in zip(means, names, strict=True)]).observed()
+    return join([replace(table, names=(name,)) for table, name in zip(means, card.variables, strict=True)]).observed()
 
+
+def _pinned(name: str) -> dict[str, str]:
+    """From a list in the format of `sha256sum`."""
+    lines = (SHIPPED / f"{name}.sha256").read_text(encoding="utf-8").splitlines()
+    return {file: digest for digest, file in map(str.split, lines)}
+
+
+def _causalrivers(region: str, load: Callable[[Sequence[Path], Card], RealData]) -> Published:
+    archive = Archive(
+        "product.zip", "4f779fa9222653af092046eacba39a955cc65638bfb70fb7e31a32d9d8373b55", "product", "causalrivers"
+    )
+    url = "https://github.com/CausalRivers/benchmark/releases/download/First_release/"
+    return Published(dict.fromkeys([f"rivers_ts_{region}.csv", f"rivers_{region}.p"]), url, load, archive)
+
+
+SINGLE_SERIES = ("climate", "finance", "rivers")  # Each is scored under every reading of its card.
 
 # Where a data set has a file for each variable, the files are in the order of its card's variables.
 PUBLISHED = {
@@ -64,8 +98,25 @@ PUBLISHED = {
             "data_dillingen.csv": "d9e3e3028477051836e480177f42d2d5fb3bd668b657e1b3c9a6e79ba3f00a7d",
             "data_lenggries.csv": "ceef9aced1b5ccdc20e0c56e4b6ad18940ffc145b1e4fba8281d94535935f92f",
         },
-        "https://raw.githubusercontent.com/jakobrunge/tigramite/e3fad615b528dcf95d9e10771a3747a338f24225/"
-        "neurips2020/river_discharge_data/",
+        f"{_GITHUB}/jakobrunge/tigramite/e3fad615b528dcf95d9e10771a3747a338f24225/neurips2020/river_discharge_data/",
         _rivers,
+    ),
+    "danube": Published(
+        _pinned("danube"),
+        f"{_GITHUB}/sebastian-engelke/graphicalExtremes/5248c116cb0f9f73709cc7d0c4acaf8e4a008750/data/",
+        danube.load,
+    ),
+    "causrca": Published(
+        _pinned("causrca"),
+        f"{_GITHUB}/causalgraph/causRCA/7135767669374d5948f3da7e0a408ad2862afd47/data/",
+        causrca.load,
+    ),
+    "causalrivers-flood": _causalrivers("flood", causalrivers.load_flood),
+    "causalrivers-east": _causalrivers("east_germany", causalrivers.load_region),
+    "causalrivers-bavaria": _causalrivers("bavaria", causalrivers.load_region),
+    "fmri-feedback": Published(
+        _pinned("fmri-feedback"),
+        f"{_GITHUB}/cmu-phil/example-causal-datasets/a23adc349a23fc34d258193b45c60522ca6355b4/simulated/feedbacks/",
+        fmri_feedback.load,
     ),
 }
