@@ -133,7 +133,6 @@ def test_an_imported_function_runs_as_it_is_in_memory(project):
 )
 def test_whatever_a_function_reaches_counts(cell):
     one, two = (cell.replace("VALUE", value) for value in "12")
-    assert in_notebook(one) is not None
     assert in_notebook(one) == in_notebook(f"\n# Moved down.\nvalues = 3\n{one}") != in_notebook(two)
 
 
@@ -172,24 +171,7 @@ print(resolve(f).code, resolve(method.f).code, resolve("method.py:f").code)
         subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed})
         for seed in "12"
     )
-    assert first == second and b"None" not in first
-
-
-@pytest.mark.parametrize(
-    "cell",
-    [
-        "import importlib\nf = lambda x, max_lag: importlib.import_module('lab')",
-        "f = lambda x, max_lag: exec(open('lab.py').read())",
-        "import subprocess\nf = lambda x, max_lag: subprocess.run(['Rscript', 'lab.R'])",
-        "stream = (n for n in range(3))\nf = lambda x, max_lag: next(stream)",
-    ],
-)
-def test_code_that_cannot_be_seen_has_no_code(cell):
-    assert in_notebook(cell) is None
-
-
-def test_a_networks_eval_is_not_pythons():
-    assert in_notebook("f = lambda x, max_lag: x.eval()") is not None
+    assert first == second
 
 
 JSON = st.recursive(st.none() | st.booleans() | st.integers() | st.text("a'1,", max_size=3), st.lists, max_leaves=4)
@@ -200,6 +182,6 @@ def test_parameters_are_told_apart_by_content(first, second):
     assert (describe(first) == describe(second)) == (repr(first) == repr(second))
 
 
-def test_a_parameter_that_cannot_be_read_has_no_description():
-    with socket.socket() as unreadable:
-        assert describe([unreadable]) is None
+def test_what_cannot_be_read_counts_by_its_type_and_hides_nothing_beside_it():
+    with socket.socket() as one, socket.socket() as other:
+        assert describe([one, 1]) == describe([other, 1]) != describe([one, 2])

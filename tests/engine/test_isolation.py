@@ -1,6 +1,7 @@
 """Whatever a method does costs only its own fit."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from controlarm.engine.one_fit import perform
 from controlarm.engine.run import Execution, Tally, open_run
 from controlarm.usercode.resolve import resolve
 
-FAULTS = ("raise", "exit", "vanish", "crash", "killed", "memory", "hang", "spoil", "print", "read", "none")
+FAULTS = ("raise", "exit", "vanish", "crash", "killed", "memory", "hang", "spoil", "print", "close", "read", "none")
 
 
 def faulty(x, max_lag, seed, folder):
@@ -41,6 +42,7 @@ def faulty(x, max_lag, seed, folder):
         "memory": lambda: np.ones(1 << 58),
         "hang": lambda: sum(range(1 << 60)),
         "print": lambda: [os.write(stream, b"noise\n" * 300_000) for stream in (1, 2)],
+        "close": lambda: (sys.stdout.close(), os.dup2(os.open(os.devnull, os.O_WRONLY), 2), os.close(1), os.close(0)),
         "read": input,
         "none": lambda: (np.zeros(1) / 0, sys.stdout.flush()),
     }
@@ -53,7 +55,7 @@ def test_each_fault_costs_only_its_fit(tmp_path, capfd):
     tally, results = execute(fits, execution=Execution(jobs=1, timeout=1))
     ended, controls = dict(zip(FAULTS, results[::2], strict=True)), results[1::2]
 
-    assert tally == Tally(ok=14, failed=7, timeout=1)
+    assert tally == Tally(ok=16, failed=7, timeout=1)
     assert {fault: result.cause.split(" for an array")[0] for fault, result in ended.items() if result.cause} == {
         "raise": "ValueError: no good",
         "exit": "SystemExit: 4",
@@ -73,6 +75,16 @@ def test_each_fault_costs_only_its_fit(tmp_path, capfd):
     wait_for(lambda: not any(is_running((tmp_path / fault).read_text()) for fault in ("vanish", "hang")))
 
 
+def test_a_slow_fit_is_named_with_what_the_timeout_would_do(monkeypatch, caplog):
+    def slow(x, max_lag):
+        time.sleep(0.7)
+        return abs(x[:4])
+
+    monkeypatch.setattr("controlarm.engine.slow_fits._FIRST_NOTICE", 0.1)
+    execute(plan(slow, replicates=1))
+    assert re.search(r"slow has been running for 0:00:\d\d on the fit stage/chain/.* add --timeout", caplog.text)
+
+
 def test_a_crash_among_the_controls_of_one_task_spares_the_others():
     def crashing(x, max_lag):
         os._exit(1)
@@ -87,7 +99,7 @@ def test_one_worker_and_two_agree_and_stay_warm_and_single_threaded():
         from threadpoolctl import threadpool_info
 
         assert {pool["num_threads"] for pool in threadpool_info()} | {numba.config.NUMBA_NUM_THREADS} == {1}
-        return np.full((4, 4), os.getpid())
+        return np.eye(4) * os.getpid()
 
     fits = plan(lagged_correlation, "ols", "granger", replicates=6)
     with open_run(None) as run:
@@ -120,7 +132,7 @@ def test_a_leaking_worker_is_replaced(monkeypatch):
     def leaking(x, max_lag):
         os.environ.leak = [getattr(os.environ, "leak", None), b"x" * (30 << 20)]
         time.sleep(0.25)
-        return np.full((4, 4), os.getpid())
+        return np.eye(4) * os.getpid()  # Repeats are compared off the diagonal.
 
     monkeypatch.setattr(process, "_LARGEST_LEAK", 20 << 20)
     first, second, third = (result.values[0, 0] for result in execute(plan(leaking))[1])

@@ -1,5 +1,6 @@
 """Naming a method."""
 
+import os
 import sys
 from functools import partial
 
@@ -66,6 +67,14 @@ def test_what_an_import_prints_goes_to_stderr(tmp_path, capfd):
     write(tmp_path, {"m.py": "import os\nprint('loud')\nos.write(1, b'louder')\nf = lambda x, max_lag: x"})
     resolve("m.py:f")
     assert capfd.readouterr() == ("", "loud\nlouder")
+
+
+def test_an_import_may_close_its_streams(tmp_path, capfd):
+    write(tmp_path, {"m.py": "import os, sys\nsys.stdout.close()\nos.close(1)\nos.close(2)\nf = lambda x, max_lag: x"})
+    resolve("m.py:f")
+    print("out")
+    print("errors", file=sys.stderr)
+    assert os.write(1, b"!") == os.write(2, b"!") and capfd.readouterr() == ("out\n!", "errors\n!")
 
 
 @pytest.mark.parametrize(

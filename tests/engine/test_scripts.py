@@ -12,6 +12,7 @@ import pytest
 from engine.kit import TWO, contents, execute, is_running, lagged_correlation, light, plan, wait_for
 
 from controlarm.engine.one_fit import perform
+from controlarm.engine.progress import Progress
 from controlarm.engine.run import Execution
 from controlarm.engine.store.reader import read_run
 
@@ -48,16 +49,20 @@ def stored(folder):
     return [result for _, result in fits if result]
 
 
-@pytest.mark.parametrize("inline", [False, True])
-def test_a_script_needs_no_guard_and_its_method_may_have_a_pool(launch, inline):
-    script = """
+@pytest.mark.parametrize(("inline", "start"), [(False, "forkserver"), (True, "spawn"), (True, "fork")])
+def test_a_script_needs_no_guard_and_its_method_may_have_a_pool(launch, inline, start):
+    script = f"""
 import multiprocessing
 print("once")
-def square(n):
-    return n * n
+class Answer(int): ...
+def set_up(n):
+    global POWER
+    POWER = n
+def power(n):
+    return Answer(n**POWER)
 def method(x, max_lag):
-    with multiprocessing.get_context("fork").Pool(2) as pool:
-        return np.reshape(pool.map(square, range(16)), (4, 4))
+    with multiprocessing.get_context("{start}").Pool(1, set_up, [2]) as pool:
+        return np.reshape(pool.map(power, range(16)), (4, 4))
 tally, (result,) = execute(plan(method, replicates=1))
 print(result.traceback or result.values.max())
 """
@@ -154,6 +159,16 @@ one.py_func.__module__ = "controlarm.core.kernels"
     assert execute(plan(light(uses_kernel), replicates=4), execution=TWO)[0].ok == 4
     assert (tmp_path / "cold.py.log").read_text() == "compiled "
     assert caplog.text.count("Compiling numerical kernels") == 1
+
+
+def test_a_notebook_without_ipywidgets_gets_lines(monkeypatch, capsys):
+    monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    monkeypatch.setattr("controlarm.engine.progress._FIRST_LINE", 0)
+    monkeypatch.setitem(sys.modules, "ipywidgets", None)
+    with Progress(visible=True) as progress:
+        progress.expect(3)
+        progress.show()
+    assert capsys.readouterr().err == "0 of 3 fits\n"
 
 
 @pytest.mark.parametrize("terminal", [False, True])

@@ -1,11 +1,14 @@
 """Resuming, and the run folder."""
 
+import errno
 import json
 import os
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 from dataclasses import replace
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pytest
@@ -15,8 +18,8 @@ from controlarm.core.errors import InputError
 from controlarm.engine import keys
 from controlarm.engine.one_fit import perform
 from controlarm.engine.run import Tally, open_run
+from controlarm.engine.store import reader, schema, writer
 from controlarm.engine.store.reader import read_run
-from controlarm.usercode.resolve import resolve
 
 CONTROL = light(lagged_correlation)
 
@@ -70,10 +73,12 @@ def test_everything_that_decides_a_result_is_in_its_key(monkeypatch):
     found = {of(fit), *(of(replace(fit, **change)) for change in changes)}
     assert of(replace(fit, stage="other", role="other", replicate=9)) == of(fit)
     monkeypatch.setattr(keys, "build", lambda: "another build")
-    assert len(found | {of(fit)}) == len(changes) + 2
+    assert len(found | {keys.Keys().fit(fit)}) == len(changes) + 2
 
 
-def test_an_edited_candidate_is_rerun_and_counted_and_the_controls_are_reused(folder, tmp_path):
+def test_an_edited_candidate_is_rerun_and_counted_and_the_controls_are_reused(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
     def audit(power):
         (tmp_path / "lab.py").write_text(f"def f(x, max_lag): return abs(x[:4]) ** {power}")
         fits = plan(f"{tmp_path}/lab.py:f", CONTROL)
@@ -89,16 +94,12 @@ def test_an_edited_candidate_is_rerun_and_counted_and_the_controls_are_reused(fo
     assert read_run(folder).report["n"] == 3 and len(list(read_run(folder).table())) == 40
 
 
-def test_failures_and_unidentified_code_are_run_again(tmp_path, caplog):
+def test_failures_are_run_again(tmp_path):
     mended = tmp_path / "mended"
-    flaky = resolve(lambda x, max_lag, seed: abs(x[:4]) if seed or mended.exists() else None)
-    unidentified = resolve(lambda x, max_lag: eval("abs(x[:4])"))
-    fits = plan(flaky, replace(unidentified, name="unidentified"), replicates=2)
-    tally, results = execute(fits, tmp_path)
-    assert tally == Tally(ok=3, failed=1) and results[1].status == "ok"
-    assert "uses eval" in caplog.text and "won't be reused" in caplog.text
+    fits = plan(lambda x, max_lag, seed: abs(x[:4]) if seed or mended.exists() else None, replicates=2)
+    assert execute(fits, tmp_path)[0] == Tally(ok=1, failed=1)
     mended.touch()
-    assert execute(fits, tmp_path)[0] == Tally(ok=3, cached=1)
+    assert execute(fits, tmp_path)[0] == Tally(ok=1, cached=1)
 
 
 def test_a_second_run_is_refused_but_a_reader_is_not(folder):
@@ -135,7 +136,7 @@ def run_sql(statement):
         (lambda path: path.write_text("not a database\n" * 99), "is damaged"),
         (lambda path: os.truncate(path, 20_000), "is damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:4096].ljust(path.stat().st_size, b"x")), "is damaged"),
-        (run_sql("PRAGMA user_version = 2"), "has format 2.*Upgrade"),
+        (run_sql("PRAGMA user_version = 3"), "has format 3.*Upgrade"),
         (run_sql("PRAGMA application_id = 0"), "not a controlarm store"),
     ],
 )
@@ -149,7 +150,7 @@ def test_a_store_that_cannot_be_used_is_refused_and_left_alone(folder, spoil, me
     assert files(folder) == before
 
 
-@pytest.mark.parametrize("change", ["results SET metrics = '{}'", "samples SET edges = zeroblob(16)"])
+@pytest.mark.parametrize("change", ["results SET notes = '[1]'", "samples SET edges = zeroblob(16)"])
 def test_damage_inside_a_row_is_noticed(folder, change):
     run_sql(f"UPDATE {change}")(folder / "run.sqlite")
     with pytest.raises(InputError, match="is damaged"):
@@ -162,6 +163,57 @@ def test_a_path_that_is_no_run_folder_is_refused(folder, tmp_path):
             pass
     with pytest.raises(InputError, match=r"holds no run\.sqlite"):
         read_run(tmp_path)
+
+
+def test_another_programs_open_read_is_named_and_waited_for(folder, monkeypatch, caplog):
+    monkeypatch.setattr(writer, "_SILENT_WAIT", 0.01)
+    monkeypatch.setattr(schema, "PATIENCE", 0.1)
+    with closing(sqlite3.connect(folder / "run.sqlite")) as other:
+        with pytest.raises(InputError, match="another program is holding"), open_run(folder) as run:
+            query = other.execute("SELECT * FROM results")
+            run.save_report({})
+            run.record_plan({}, seeds="0")
+        assert "Another program is reading" in caplog.text
+        query.close()
+        with open_run(folder) as run:
+            query = other.execute("SELECT * FROM results")
+            monkeypatch.setattr(writer.log, "filters", [lambda record: query.close()])  # The user acts on the notice.
+            run.record_plan({"waited": True}, seeds="0")
+    assert read_run(folder).plan == {"waited": True}
+
+
+@pytest.mark.parametrize("step", [lambda run: run.record_plan({}, seeds="0"), lambda run: run.write("a.txt", "")])
+@pytest.mark.parametrize("remove", [shutil.rmtree, lambda folder: folder.rename(folder.with_name("moved"))])
+def test_a_folder_that_goes_during_a_run_is_named(folder, remove, step):
+    with pytest.raises(InputError, match="deleted or moved while the run"), open_run(folder) as run:
+        remove(folder)
+        step(run)
+
+
+@pytest.mark.parametrize("call", ["flock", "lockf"])
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_is_named(folder, monkeypatch, call, number):
+    def unsupported(*arguments):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), call, unsupported)
+    with pytest.raises(InputError, match=r"without file locks.*local disk"), open_run(folder):
+        pass
+
+
+def test_a_unc_path_is_written_as_sqlite_wants_it_and_refused_off_windows(folder, monkeypatch):
+    as_on_windows = PureWindowsPath("/" + str(folder / "run.sqlite")).as_uri()
+    assert not as_on_windows.startswith("file:///")
+    with closing(sqlite3.connect(reader._read_only_uri(as_on_windows), uri=True)) as db:
+        assert db.execute("SELECT count(*) FROM results").fetchone() == (40,)
+    monkeypatch.chdir(folder)
+    with pytest.raises(InputError, match=r"Windows network \(UNC\) path"), open_run(r"\\server\share\run"):
+        pass
+
+
+def test_a_folders_name_cannot_drive_the_terminal(tmp_path):
+    with pytest.raises(KeyboardInterrupt, match=r"a\\x1b\[2J"), open_run(tmp_path / "a\x1b[2J"):
+        raise KeyboardInterrupt
 
 
 def test_a_full_disk_is_explained_and_loses_nothing(folder):

@@ -8,6 +8,7 @@ import typer
 
 from controlarm.cli import options
 from controlarm.cli.options import flag
+from controlarm.core.text import printable
 
 
 def command(
@@ -30,6 +31,6 @@ def command(
     folder = out or Path("runs", f"{edition}-{preset}")
     reproduction = reproduce(edition, preset, stage, folder, seed or 0, jobs)
     print_reproduction(reproduction, Console(width=None if sys.stdout.isatty() else 120))
-    print(f"The report is in {folder / 'report.html'}", file=sys.stderr)
+    print(f"The report is in {printable(str(folder / 'report.html'))}", file=sys.stderr)
     if reproduction.fits.failed or reproduction.fits.timeout:
         raise typer.Exit(1)

@@ -1,162 +1,229 @@
-"""From a stream of fits to stored results: what is cached, what runs together, and when to stop."""
+"""From a list of fits to stored results: what is reused, what is repeated to test that, and when to stop."""
 
 import queue
 import time
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import groupby
-from typing import Any
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
+from controlarm.core.result import Result
+from controlarm.engine.checks.choosing import choose
+from controlarm.engine.checks.findings import Findings
+from controlarm.engine.checks.repeating import Repeat
 from controlarm.engine.early_stop import TRIES, EarlyStop
 from controlarm.engine.ensembles import UNPLACED, Ensembles
-from controlarm.engine.execution import Execution, Tally
+from controlarm.engine.execution import Execution
+from controlarm.engine.grouping import grouped, is_isolated
 from controlarm.engine.keys import Keys
 from controlarm.engine.progress import Progress
-from controlarm.engine.store.writer import Store
-from controlarm.engine.tasks import Backend, Outcome, Task
+from controlarm.engine.slow_fits import SlowFits
+from controlarm.engine.store.writer import Store, Stored
+from controlarm.engine.tasks import Backend, Known, Outcome, Task
 from controlarm.fits import Fit
 from controlarm.usercode.payload import Packer
 
 _TICK = 0.2  # seconds between commits: the most that a kill can lose
-_LARGEST_TASK = 64
 _QUEUED = 8  # tasks a worker, so that none idles during a commit
 
 
 @dataclass(frozen=True)
 class RunState:
-    """What lasts from one call of `execute` to the next."""
+    """What lasts from one call of `execute` to the next. `counted` has each ended fit's version and status, by key."""
 
     store: Store
     keys: Keys
-    packer: Packer
-    early_stop: EarlyStop
+    packer: Packer = field(default_factory=Packer)
+    early_stop: EarlyStop = field(default_factory=EarlyStop)
+    findings: Findings = field(default_factory=Findings)
+    slow_fits: SlowFits = field(default_factory=SlowFits)
+    counted: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Sent:
+    """A task's new fits by key, the fits that it may repeat, and what to do with each repeat."""
+
+    fits: dict[str, Fit]
+    repeated: Sequence[Fit]
+    judge: Callable[[str, Fit, Repeat], None]
+
+    @property
+    def first(self) -> Fit:
+        return next(iter(self.fits.values() or self.repeated))
 
 
 class Dispatcher:
-    """One call of `execute`. It reads only a few tasks ahead, so memory doesn't grow with the plan."""
+    """One pass over some fits. It ends early if a method is found to have changed, or always fails."""
 
     def __init__(self, run: RunState, backend: Callable[[], Backend], execution: Execution, progress: Progress) -> None:
-        self._store, self._keys, self._packer, self._early_stop = run.store, run.keys, run.packer, run.early_stop
+        self._run, self._store, self._keys, self._findings = run, run.store, run.keys, run.findings
         self._backend, self._execution, self._progress = backend, execution, progress
-        self._tasks: dict[Future[Outcome], dict[str, Fit]] = {}
+        self._tasks: dict[Future[Outcome], _Sent] = {}
         self._running: set[str] = set()
         self._ended: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
-        self._counts: Counter[str] = Counter()
+        self._made: dict[str, Fit] = {}  # by version: a fit that was made after the known one
         self._ticked = time.monotonic()
 
-    def execute(self, fits: Iterable[Fit]) -> Tally:
+    def execute(self, fits: Iterable[Fit]) -> None:
         ensembles = Ensembles(self._store, self._keys)
-        fits = list(ensembles.in_place_of(fits)) if isinstance(fits, Collection) else ensembles.in_place_of(fits)
-        if self._progress.visible and isinstance(fits, Collection):
-            keys = set(map(self._keys.fit, fits))
-            self._progress.expect(sum(not (self._store.counted(key) or self._store.succeeded(key)) for key in keys))
-        self._run(fits, hold=True)
-        self._run(self._early_stop.release(), hold=False)
-        ensembles.combine()
-        counts: dict[str, Any] = dict(self._counts)
-        return Tally(**counts, stopped=self._early_stop.stopped)
+        keyed = [(self._keys.fit(fit), fit) for fit in ensembles.in_place_of(fits)]
+        new = {key: fit for key, fit in keyed if key not in self._run.counted}
+        stored = self._store.stored(list(new))
+        self._progress.expect(len(new) - len(stored))
+        if not self._halted:
+            self._test_stored([(stored[key], new[key]) for key in stored])
+        self._fit(self._missing(keyed, stored, hold=True))
+        held = () if self._findings.changed else self._run.early_stop.release()
+        self._fit(self._missing([(self._keys.fit(fit), fit) for fit in held], stored, hold=False))
+        self._test_at_the_end()
+        if not self._findings.changed:
+            ensembles.combine()
 
     def keep_finished(self) -> None:
         """Store what has ended but was not yet collected."""
-        for future in [future for future in self._tasks if future.done()]:
+        for future in [future for future, sent in self._tasks.items() if future.done() and sent.fits]:
             if not future.cancelled() and future.exception() is None:
                 self._finish(future)
 
-    def _run(self, fits: Iterable[Fit], *, hold: bool) -> None:
-        for task in self._grouped(self._missing(fits, hold)):
-            if self._early_stop.stopped:
+    @property
+    def _halted(self) -> bool:
+        return bool(self._run.early_stop.stopped or self._findings.changed)
+
+    def _test_stored(self, stored: Iterable[tuple[Stored, Fit]]) -> None:
+        """Repeat a few stored fits of each method. The quick built-in ones share a task, and so one worker."""
+        by_version = defaultdict(list)
+        for each, fit in stored:
+            by_version[self._keys.version(fit.method)].append((each, fit))
+        tests: dict[object, list[tuple[Fit, Known]]] = defaultdict(list)
+        for version, own in by_version.items():
+            for each, fit in choose(own, self._findings.covered[version]):
+                result = self._store.result(each.key)
+                assert result is not None
+                tests[each.key if is_isolated(fit) else None].append((fit, self._know(fit, result)))
+        for together in tests.values():
+            self._repeat(together, self._findings.of_stored_fit)
+        while self._tasks:  # All of them, so that one new start serves for every stale method.
+            self._collect_one()
+
+    def _test_at_the_end(self) -> None:
+        """A file that a method reads in each fit may have changed under workers that had passed their test."""
+        for version, fit in self._made.items():
+            if fit.method.kind == "user" and not self._halted and version not in self._findings.unstable:
+                self._repeat([(fit, self._findings.known[version])], self._findings.of_known_fit)
+        self._collect(lambda: bool(self._tasks))
+
+    def _missing(
+        self, keyed: Iterable[tuple[str, Fit]], stored: dict[str, Stored], *, hold: bool
+    ) -> Iterator[tuple[str, Fit]]:
+        for key, fit in keyed:
+            if self._halted:
                 return
-            self._submit(task)
+            self._tick()
+            if fit.stage != UNPLACED:
+                self._store.place(fit, key)
+            if key in self._running or key in self._run.counted:
+                continue
+            if key in stored:
+                version = self._keys.version(fit.method)
+                self._run.counted[key] = version, "cached"
+                self._run.early_stop.succeeded(version)
+            elif not (hold and self._run.early_stop.holds(fit)):
+                self._running.add(key)
+                yield key, fit
+
+    def _fit(self, missing: Iterable[tuple[str, Fit]]) -> None:
+        for fits in grouped(missing):
+            if self._halted:
+                return
+            listed = list(fits.values())
+            task = self._task(listed)
+            if task.isolated and self._execution.stop_early:
+                self._run.early_stop.started(task.fits[0][0], listed[0])
+            repeated = {
+                version: fit
+                for (version, _), fit in zip(task.fits, listed, strict=True)
+                if version in self._findings.known and version not in self._findings.unstable
+            }
+            task = replace(task, known=tuple(self._findings.known[version] for version in repeated))
+            self._submit(task, _Sent(fits, list(repeated.values()), self._findings.of_known_fit))
             self._collect(self._far_enough_ahead)
         self._collect(lambda: bool(self._tasks))
 
     def _far_enough_ahead(self) -> bool:
-        width = self._backend().width()
-        return len(self._tasks) > _QUEUED * width or self._early_stop.running() >= max(width, TRIES)
+        width = max(self._backend().width(), 1)
+        return len(self._tasks) > _QUEUED * width or self._run.early_stop.running() >= max(width, TRIES)
 
-    def _missing(self, fits: Iterable[Fit], hold: bool) -> Iterator[tuple[str, Fit]]:
-        for fit in fits:
-            if self._early_stop.stopped:
-                return
-            self._tick()
-            key, version = self._keys.fit(fit), self._keys.version(fit.method)
-            if fit.stage != UNPLACED:
-                self._store.place(fit, key)
-            if key in self._running or self._store.counted(key):
-                self._progress.skip()
-            elif self._store.succeeded(key):
-                self._count(key, "cached")
-                self._early_stop.succeeded(version)
-                self._progress.skip()
-            elif not (hold and self._early_stop.holds(fit)):
-                self._running.add(key)
-                yield key, fit
-
-    @staticmethod
-    def _grouped(missing: Iterator[tuple[str, Fit]]) -> Iterator[dict[str, Fit]]:
-        """Tasks. An isolated fit among the controls of one data set doesn't split their task."""
-        for _, on_one_source in groupby(missing, lambda pair: (pair[1].source.key, pair[1].max_lag)):
-            together: dict[str, Fit] = {}
-            for key, fit in on_one_source:
-                if _isolated(fit):
-                    yield {key: fit}
-                    continue
-                together[key] = fit
-                if len(together) == _LARGEST_TASK:
-                    yield together
-                    together = {}
-            if together:
-                yield together
-
-    def _submit(self, fits: dict[str, Fit]) -> None:
-        first = next(iter(fits.values()))
-        versions = [(self._keys.version(fit.method), fit) for fit in fits.values()]
-        task = Task(
-            source=self._packer.source(first.source),
-            max_lag=first.max_lag,
-            fits=tuple((version, fit.seed) for version, fit in versions),
-            isolated=_isolated(first),
-            timeout=self._execution.timeout if _isolated(first) else None,
+    def _task(self, fits: Sequence[Fit]) -> Task:
+        isolated = is_isolated(fits[0])
+        return Task(
+            source=self._run.packer.source(fits[0].source),
+            max_lag=fits[0].max_lag,
+            fits=tuple((self._keys.version(fit.method), fit.seed) for fit in fits),
+            isolated=isolated,
+            timeout=self._execution.timeout if isolated else None,
         )
-        payloads = {version: self._packer.method(version, fit.method) for version, fit in versions}
-        if task.isolated and self._execution.stop_early:
-            self._early_stop.started(*versions[0])
+
+    def _know(self, fit: Fit, result: Result) -> Known:
+        """The fit as one to repeat. A method's first is the one that every new worker repeats."""
+        task = self._task([fit])
+        if task.timeout is not None:  # It may have been made under a longer timeout, or only just in time.
+            task = replace(task, timeout=max(task.timeout, 3 * result.seconds))
+        known = Known(task, result, fit.method.code or task.fits[0][0])
+        self._findings.known.setdefault(task.fits[0][0], known)
+        return known
+
+    def _repeat(self, tests: Sequence[tuple[Fit, Known]], judge: Callable[[str, Fit, Repeat], None]) -> None:
+        fits, known = zip(*tests, strict=True)
+        self._submit(replace(known[0].task, source=b"", fits=(), known=known), _Sent({}, fits, judge))
+
+    def _submit(self, task: Task, sent: _Sent) -> None:
+        methods = {self._keys.version(fit.method): fit.method for fit in (*sent.fits.values(), *sent.repeated)}
+        payloads = {version: self._run.packer.method(version, method) for version, method in methods.items()}
         future = self._backend().submit(task, payloads)
-        self._tasks[future] = fits
+        self._tasks[future] = sent
         future.add_done_callback(self._ended.put)
 
     def _collect(self, must_wait: Callable[[], bool]) -> None:
-        while not self._early_stop.stopped and (must_wait() or not self._ended.empty()):
-            with suppress(queue.Empty):
-                self._finish(self._ended.get(timeout=_TICK / 2))
-            self._tick()
+        while not self._halted and (must_wait() or not self._ended.empty()):
+            self._collect_one()
+
+    def _collect_one(self) -> None:
+        with suppress(queue.Empty):
+            self._finish(self._ended.get(timeout=_TICK / 2))
+        self._tick()
 
     def _finish(self, future: Future[Outcome]) -> None:
-        outcome, fits = future.result(), self._tasks[future]
-        self._store.add(list(fits), outcome)
+        outcome, sent = future.result(), self._tasks[future]
+        for index, found in outcome.repeats.items():
+            sent.judge(self._keys.version(sent.repeated[index].method), sent.repeated[index], found)
+        if outcome.results:
+            self._store.add(list(sent.fits), outcome)
         del self._tasks[future]
-        for (key, fit), result in zip(fits.items(), outcome.results, strict=True):
+        for (key, fit), result in zip(sent.fits.items(), outcome.results, strict=False):
+            version = self._keys.version(fit.method)
             self._running.discard(key)
-            self._count(key, result.status)
+            self._run.counted[key] = version, result.status
             self._progress.advance(result.status)
-            if _isolated(fit):
-                self._early_stop.ended(self._keys.version(fit.method), fit, result)
-
-    def _count(self, key: str, how: str) -> None:
-        self._store.count(key)
-        self._counts[how] += 1
+            if result.status == "ok" and version in self._findings.known:
+                self._made[version] = fit
+            elif result.status == "ok":
+                self._know(fit, result)
+            if is_isolated(fit):
+                self._run.early_stop.ended(version, fit, result)
+                self._run.slow_fits.ended(fit, result.seconds if result.status == "ok" else 0)
 
     def _tick(self) -> None:
         if time.monotonic() > self._ticked + _TICK:
-            self._store.commit()
+            self._store.commit(self._progress.say)
             self._progress.show()
             if self._tasks:
-                self._progress.say(self._backend().notice())
+                backend = self._backend()
+                # Tasks start in the order in which they were sent.
+                begun = islice((task for task in self._tasks if not task.done()), backend.width())
+                running = [(task, fit) for task in begun if is_isolated(fit := self._tasks[task].first)]
+                self._progress.say(backend.notice())
+                self._progress.say(self._run.slow_fits.notice(running, self._execution.timeout))
             self._ticked = time.monotonic()
-
-
-def _isolated(fit: Fit) -> bool:
-    return fit.method.kind in ("user", "heavy")

@@ -50,6 +50,12 @@ class EarlyStop:
             self._stop_if_failed_on(2, trial)
         return held
 
+    def start_again(self) -> None:
+        """Forget the fits that were running or held back: all will be offered anew."""
+        self._held = []
+        for trial in self._trials.values():
+            trial.running.clear()
+
     def started(self, version: str, fit: Fit) -> None:
         if version not in self._proven:
             self._trials.setdefault(version, _Trial(fit.method.name)).running[fit.scenario] += 1

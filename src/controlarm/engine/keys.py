@@ -1,16 +1,20 @@
 """Cache keys: two fits with one key have one result."""
 
 import hashlib
-import uuid
+import platform
+from collections.abc import Mapping
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
 
 from controlarm.core.seeds import digest
 from controlarm.core.version import __version__
 from controlarm.fits import Fit
+from controlarm.methods.catalogue import BUILTINS
 from controlarm.methods.method import Method
 from controlarm.usercode.fingerprint import describe
+from controlarm.usercode.packages import installed_versions
+
+_IN_EVERY_FIT = frozenset({"llvmlite", "numba", "numpy", "scipy"})  # They simulate the data too.
 
 
 @cache
@@ -24,22 +28,45 @@ def build() -> str:
 
 
 class Keys:
-    """The keys of one run. What can't be identified gets a key that holds in this run and in no other."""
+    """The keys of one run. `stale` says how often each method's fits have been set apart, by its `identity`."""
 
-    def __init__(self) -> None:
-        self._run = uuid.uuid4().hex
-        self._unidentified: dict[int, Any] = {}
+    def __init__(self, stale: Mapping[str, int] | None = None) -> None:
+        self._stale = dict(stale or {})
+        self._installed = cache(installed_versions)
+        self.identity = lru_cache(1024)(self._identity)
         self.version = lru_cache(1024)(self._version)
+        self._prefix = lru_cache(1024)(self._method_and_libraries)
 
     def fit(self, fit: Fit) -> str:
-        parts = build(), self.version(fit.method), fit.max_lag, fit.seed, fit.source.key
-        return hashlib.sha256(" ".join(map(str, parts)).encode(errors="backslashreplace")).hexdigest()[:32]
+        text = f"{self._prefix(fit.method)} {fit.max_lag} {fit.seed} {fit.source.key}"
+        return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:32]
+
+    def set_apart(self, method: Method) -> None:
+        """Give the method new keys, and so each ensemble that it belongs to."""
+        identity = self.identity(method)
+        self._stale[identity] = self._stale.get(identity, 0) + 1
+        self.version.cache_clear()
+        self._prefix.cache_clear()
+
+    def _identity(self, method: Method) -> str:
+        """The method's code and parameters. A user's code includes the versions of the packages that it imports."""
+        params = {name: describe(value) for name, value in method.params.items()}
+        return digest(method.code or describe(method.function), params)
 
     def _version(self, method: Method) -> str:
-        """The method's code and parameters."""
-        params = {name: describe(value) or self._identity(value) for name, value in method.params.items()}
-        return digest(method.code or self._identity(method.function), params, *map(self.version, method.members))
+        identity = self.identity(method)
+        changes: list[object] = [*map(self.version, method.members)]
+        if identity in self._stale:
+            changes.append(self._stale[identity])
+        return digest(identity, changes) if changes else identity
 
-    def _identity(self, value: Any) -> str:
-        self._unidentified[id(value)] = value  # Kept alive, so that no other object takes its id.
-        return f"{self._run}:{id(value)}"
+    def _method_and_libraries(self, method: Method) -> str:
+        libraries = self._installed(_IN_EVERY_FIT | _extras(method))
+        members = map(self._prefix, method.members)
+        return digest(build(), platform.python_version(), libraries, self.version(method), *members)
+
+
+def _extras(method: Method) -> set[str]:
+    """The optional libraries that a built-in method uses. A slow one from outside the catalogue may use any."""
+    entries = [entry for entry in BUILTINS.values() if entry.home == method.code]
+    return {entry.extra for entry in entries or (BUILTINS.values() if method.kind == "heavy" else ()) if entry.extra}

@@ -1,7 +1,9 @@
 """A run: its plan, its fits and its report, in one folder."""
 
+import logging
 import platform
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
@@ -9,24 +11,24 @@ from pathlib import Path
 from typing import Any
 
 from controlarm.core.errors import require_extra
+from controlarm.core.text import printable
 from controlarm.engine.dispatch import Dispatcher, RunState
-from controlarm.engine.early_stop import EarlyStop
 from controlarm.engine.execution import Execution, Tally
 from controlarm.engine.keys import Keys, build
 from controlarm.engine.progress import Progress
 from controlarm.engine.store import schema
-from controlarm.engine.store.folder import locked, strict_json, write_whole
+from controlarm.engine.store.folder import as_path, locked, strict_json, write_whole
 from controlarm.engine.store.writer import Store
 from controlarm.engine.tasks import Backend
 from controlarm.fits import Fit
 from controlarm.methods.method import Method
 from controlarm.stats.table import FitTable
 from controlarm.usercode.packages import installed_versions
-from controlarm.usercode.payload import Packer
 
 __all__ = ["Execution", "Interrupted", "Run", "Tally", "open_run"]
 
 _NUMERICAL_PACKAGES = ("numba", "numpy", "pandas", "scipy", "torch")
+log = logging.getLogger("controlarm")
 
 
 class Interrupted(KeyboardInterrupt):
@@ -34,7 +36,7 @@ class Interrupted(KeyboardInterrupt):
 
     def __init__(self, folder: Path | None) -> None:
         super().__init__(
-            f"Interrupted. The finished fits are kept in {folder}: run the same command again to go on."
+            f"Interrupted. The finished fits are kept in {printable(str(folder))}: run the same command again to go on."
             if folder
             else "Interrupted. Nothing was kept: give the run a folder (--out, or out=) to be able to go on."
         )
@@ -43,7 +45,7 @@ class Interrupted(KeyboardInterrupt):
 @contextmanager
 def open_run(folder: Path | None) -> Iterator["Run"]:
     """A run in `folder`, which is created and locked. With None, nothing is kept."""
-    folder = None if folder is None else Path(folder).expanduser().absolute()
+    folder = None if folder is None else as_path(folder)
     path = folder and folder / schema.STORE
     with ExitStack() as stack:
         if folder:
@@ -51,8 +53,9 @@ def open_run(folder: Path | None) -> Iterator["Run"]:
         with schema.explained(path or Path()):
             store = stack.enter_context(closing(Store(path)))
             store.prepare()
+            run = stack.enter_context(closing(Run(folder, store)))
         try:
-            yield stack.enter_context(closing(Run(folder, store)))
+            yield run
         except KeyboardInterrupt:
             raise Interrupted(folder) from None
 
@@ -60,16 +63,19 @@ def open_run(folder: Path | None) -> Iterator["Run"]:
 class Run:
     def __init__(self, folder: Path | None, store: Store) -> None:
         self.folder = folder
-        self._store, self._keys = store, Keys()
-        self._state = RunState(store, self._keys, Packer(), EarlyStop())
+        self._store, self._keys = store, Keys(store.stale())
+        self._state = RunState(store, self._keys)
+        self._plan: tuple[str, dict[str, str], str, Method | None] | None = None
+        self._listed: list[Fit] = []
+        self._tallied: Counter[str] = Counter()
         self._backend: tuple[object, Backend] | None = None
 
     def record_plan(self, plan: Mapping[str, Any], *, seeds: str, candidate: Method | None = None) -> None:
         """Fix the plan, before the first fit. `seeds` names the data that this version of `candidate` is tried on."""
-        version = self._keys.version(candidate) if candidate else None
         versions = _versions() | dict(getattr(candidate, "packages", {}))
+        self._plan = strict_json(plan), versions, seeds, candidate
         with schema.explained(self._store.path):
-            self._store.record_plan(strict_json(plan), versions, seeds, version)
+            self._store_plan()
         self.write("plan.json", strict_json({"format": schema.FORMAT, **plan, "versions": versions}))
 
     def versions_tried(self, seeds: str) -> int:
@@ -78,23 +84,23 @@ class Run:
             return self._store.versions_tried(seeds)
 
     def execute(self, fits: Iterable[Fit], execution: Execution, total: int | None = None) -> Tally:
-        """Run those of `fits` that have no result yet. A fit that an earlier call counted isn't counted again."""
-        with schema.explained(self._store.path), Progress(total, visible=execution.progress) as progress:
-            dispatcher = Dispatcher(self._state, lambda: self._backend_for(execution), execution, progress)
-            try:
-                tally = dispatcher.execute(fits)
-            except BaseException as error:
-                with closing(self), suppress(sqlite3.Error):
-                    dispatcher.keep_finished()
-                    self._store.commit()
-                if isinstance(error, KeyboardInterrupt):
-                    raise Interrupted(self.folder) from None
-                raise
-            self._store.commit()
-            progress.say(self._backend and self._backend[1].notice())
-        if tally.stopped:
+        """Run those of `fits` that have no result yet. The tallies of a run's calls add up to that of the whole.
+
+        If a method turns out to have changed, all of its fits are made again, those of earlier calls too.
+        """
+        fits = list(fits)
+        self._listed += fits
+        findings = self._state.findings
+        with schema.explained(self._store.path):
+            self._one_pass(fits, execution)
+            while findings.changed:
+                self._set_apart()
+                self._one_pass(self._listed, execution)
+        if self._state.early_stop.stopped:
             self.close()
-        return tally
+        before, self._tallied = self._tallied, Counter(status for _, status in self._state.counted.values())
+        counts: dict[str, Any] = {status: self._tallied[status] - before[status] for status in self._tallied | before}
+        return Tally(**counts, stopped=self._state.early_stop.stopped, flags=tuple(findings.flags))
 
     def results(self, fits: Iterable[Fit]) -> FitTable[Fit]:
         with schema.explained(self._store.path), self._store.reading():
@@ -110,6 +116,8 @@ class Run:
     def write(self, name: str, text: str) -> None:
         """Write a file of the folder, whole or not at all. A run without a folder writes nothing."""
         if self.folder:
+            if not self._store.path.exists():
+                raise schema.vanished(self._store.path)
             write_whole(self.folder / name, text)
 
     def close(self) -> None:
@@ -117,6 +125,43 @@ class Run:
         if self._backend:
             (_, backend), self._backend = self._backend, None
             backend.close()
+
+    def _one_pass(self, fits: list[Fit], execution: Execution) -> None:
+        with Progress(visible=execution.progress) as progress:
+            dispatcher = Dispatcher(self._state, lambda: self._backend_for(execution), execution, progress)
+            try:
+                dispatcher.execute(fits)
+                self._store.commit(progress.say)
+            except BaseException as error:
+                with closing(self), suppress(sqlite3.Error):
+                    dispatcher.keep_finished()
+                    self._store.commit(patient=False)
+                if isinstance(error, KeyboardInterrupt):
+                    raise Interrupted(self.folder) from None
+                raise
+            progress.say(self._backend and self._backend[1].notice())
+
+    def _set_apart(self) -> None:
+        """Give each changed method new keys. Its old fits stay in the store, with their plan and report."""
+        self.close()  # The workers may hold either version.
+        self._state.early_stop.start_again()
+        findings, counted = self._state.findings, self._state.counted
+        changed, findings.changed = findings.changed, {}
+        for version, (fit, flag) in changed.items():
+            log.warning(printable(flag.message))
+            findings.flags[flag] = None
+            if version not in findings.unstable:
+                self._store.set_apart(self._keys.identity(fit.method), flag.message)
+                self._keys.set_apart(fit.method)
+                for key in [key for key in counted if counted[key][0] == version]:
+                    del counted[key]
+        if changed.keys() - findings.unstable:
+            self._store_plan()
+
+    def _store_plan(self) -> None:
+        if self._plan:
+            plan, versions, seeds, candidate = self._plan
+            self._store.record_plan(plan, versions, seeds, self._keys.version(candidate) if candidate else None)
 
     def _backend_for(self, execution: Execution) -> Backend:
         wanted = execution.jobs, execution.scheduler

@@ -1,24 +1,40 @@
 """What goes to a worker, and what comes back."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from controlarm.core.result import Result
 from controlarm.core.truth import Truth
+from controlarm.engine.checks.repeating import Repeat
 from controlarm.usercode.payload import Payload
 
 
 @dataclass(frozen=True)
 class Task:
-    """Fits on one data set, each a `(method key, seed)`. An `isolated` task has one fit, under `timeout`."""
+    """Fits on one data set, each a `(method key, seed)`. An `isolated` task has one fit, under `timeout`.
+
+    A process that is new to a method first repeats its `known` fit. A task with no fits only repeats those, always.
+    """
 
     source: bytes
     max_lag: int
     fits: tuple[tuple[str, int], ...]
     isolated: bool
     timeout: float | None
+    known: tuple[Known, ...] = ()
+
+
+@dataclass(frozen=True)
+class Known:
+    """A task of one fit, and its result. Methods that differ only in their parameters have the same `code`."""
+
+    task: Task
+    result: Result
+    code: str
 
 
 @dataclass(frozen=True)
@@ -33,11 +49,15 @@ class SampleRecord:
 
 @dataclass(frozen=True)
 class Outcome:
-    """A result for each fit of a task. `exit_code` is set if the process died under it."""
+    """A result for each fit of a task. `exit_code` is set if the process died under it.
+
+    `repeats` are by their index in the task's `known`. If one found a change, the task was not run, and has no results.
+    """
 
     results: list[Result]
     sample: SampleRecord | None = None
     exit_code: int | None = None
+    repeats: Mapping[int, Repeat] = field(default_factory=dict)
 
 
 class Backend(Protocol):

@@ -2,15 +2,17 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from loky import ProcessPoolExecutor
 
 from controlarm.core.arrays import Floats
 from controlarm.core.errors import InputError, whole_number
 from controlarm.core.seeds import generator
+from controlarm.engine.local.pool import LocalBackend
 from controlarm.engine.run import Execution, open_run
 from controlarm.judging.comparisons import by_family, leads_over
 from controlarm.judging.plan import Plan
@@ -53,20 +55,19 @@ def calibrate(
         cause = next(result.cause for _, result in table if result and result.cause)
         raise InputError(f"{tally.failed + tally.timeout} of the pool's fits failed. The first: {cause}")
 
-    workers, running = ProcessPoolExecutor(execution.jobs), {}
-    try:
+    with closing(LocalBackend(execution.jobs)) as workers:
+        running = {}
         for preset in chosen:
             pools = {family: _pool(plan, table, names) for family, names in by_family(preset.scenarios).items()}
             for mixture in MIXTURES:
                 arguments = (pools, mixture, preset.replicates, resamples, plan.rule)
-                running[preset.name, mixture] = workers.submit(rates, *arguments, generator(seed, preset.name, mixture))
+                rng = generator(seed, preset.name, mixture)
+                running[preset.name, mixture] = workers.call(partial(rates, *arguments, rng))
         found: dict[str, list[Rates]] = {}
         for done, ((name, mixture), future) in enumerate(running.items()):
             log.info("Resampling %s, %s (%d of %d)", name, mixture, done + 1, len(running))
             found.setdefault(name, []).extend(future.result())
         return found
-    finally:
-        workers.shutdown(kill_workers=True)
 
 
 def _pool(plan: Plan, table: FitTable, scenarios: Sequence[str]) -> Floats:

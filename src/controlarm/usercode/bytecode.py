@@ -6,10 +6,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from types import CodeType
 
-_EVALUATORS = {"exec", "eval", "__import__"}
-_LOADERS = {"import_module", "spec_from_file_location", "SourceFileLoader", "run_path", "run_module", "CDLL"}
-_LAUNCHERS = {"subprocess", "Popen", "check_call", "check_output", "popen", "rpy2", "juliacall", "matlab"}
-
 
 @dataclass(frozen=True)
 class Import:
@@ -44,16 +40,3 @@ def imports(code: CodeType) -> tuple[Import, ...]:
                 if module.opname == "IMPORT_NAME":
                     found.append(Import(level.argval, module.argval, names.argval or ()))
     return tuple(found)
-
-
-def hidden_code(code: CodeType) -> str | None:
-    """What `code` uses to run other code that no import statement names, if anything."""
-    for inner in nested(code):
-        names = set(inner.co_names)
-        if found := names & (_LOADERS | _LAUNCHERS) or (names & _EVALUATORS and global_names(inner) & _EVALUATORS):
-            return min(found)
-        if {"os", "system"} <= names:
-            return "os.system"
-        if {"sys", "path"} <= names and names & {"insert", "append"} and imports(inner):
-            return "sys.path"
-    return None

@@ -1,5 +1,6 @@
 """Following import statements through a user's own modules, without running them."""
 
+import ast
 import sys
 import warnings
 from contextlib import suppress
@@ -9,6 +10,7 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from types import CodeType
 
+from controlarm.core.seeds import digest
 from controlarm.usercode.bytecode import imports
 from controlarm.usercode.sources import ModuleText, TextLoader, is_local
 
@@ -20,6 +22,15 @@ def compiled(module: ModuleText) -> CodeType | None:
         if module.path.endswith(".py"):
             return compile(module.text, module.path, "exec", dont_inherit=True)
     return None
+
+
+@lru_cache(1024)
+def syntax_hash(module: ModuleText) -> str:
+    """A hash of the module that no comment or layout changes."""
+    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
+        if module.path.endswith(".py"):
+            return digest(ast.dump(ast.parse(module.text)))
+    return module.hash
 
 
 class ImportGraph:

@@ -5,7 +5,7 @@ import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import chdir, contextmanager, redirect_stdout, suppress
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout, suppress
 from importlib import import_module, invalidate_caches
 from importlib.machinery import ModuleSpec, NamespaceLoader, SourceFileLoader
 from importlib.util import module_from_spec
@@ -150,12 +150,15 @@ def _fresh_imports(folders: list[Path]) -> Iterator[None]:
 
 @contextmanager
 def _prints_to_stderr() -> Iterator[None]:
+    """An import gets streams of its own, so that it may close or rewrap them."""
     sys.stdout.flush()
-    saved = os.dup(1)
+    saved = {number: os.dup(number) for number in (1, 2)}
     os.dup2(2, 1)
+    out, errors = (open(2, "w", 1, "utf-8", "backslashreplace", closefd=False) for _ in saved)  # noqa: SIM115
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(out), redirect_stderr(errors):
             yield
     finally:
-        os.dup2(saved, 1)
-        os.close(saved)
+        for number, copy in saved.items():
+            os.dup2(copy, number)
+            os.close(copy)

@@ -12,6 +12,7 @@ from operator import attrgetter
 from types import CellType, CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from controlarm.core.seeds import digest
@@ -24,10 +25,6 @@ _BOOKKEEPING = {
     *("__annotations__", "__annotate_func__", "__annotations_cache__"),
 }
 _HEAP_TYPE = 1 << 9
-
-
-class Opaque(Exception):
-    """An object whose content can't be read."""
 
 
 def is_library(name: object) -> bool:
@@ -49,7 +46,14 @@ def is_importable(namespace: dict[str, Any]) -> bool:
     return plain and name != "__main__" and getattr(sys.modules.get(name), "__dict__", None) is namespace
 
 
-def singleton_name(value: object) -> str | None:
+def is_found_by_name(value: Any) -> bool:
+    """Whether a function or class is what its module holds under its name."""
+    with suppress(AttributeError, KeyError, TypeError):
+        return attrgetter(value.__qualname__)(sys.modules[value.__module__]) is value
+    return False
+
+
+def _singleton_name(value: object) -> str | None:
     """The name of a library's own instance, such as `scipy.stats.norm` or NumPy's global generator."""
     home = type(value).__module__
     if home == "builtins" or not is_library(home):
@@ -60,13 +64,14 @@ def singleton_name(value: object) -> str | None:
 class Walk:
     """Hashes objects, and notes the user's functions, classes, modules and globals that it meets on the way."""
 
-    def __init__(self, *, just_imported: bool = False) -> None:
+    def __init__(self, *, just_imported: bool = False, follow_globals: bool = True) -> None:
         self.functions: list[FunctionType] = []
         self.classes: list[type] = []
         self.modules: list[ModuleType] = []
         self.globals: list[tuple[dict[str, Any], str]] = []
         self.libraries: set[str] = set()
-        self._just_imported = just_imported
+        self.library_classes: list[type] = []
+        self._just_imported, self._follow_globals = just_imported, follow_globals
         self._seen: dict[int, tuple[str, object]] = {}
 
     def whole(self, value: object) -> str:
@@ -74,19 +79,26 @@ class Walk:
         hashes = [self.hash(value)]
         done: set[tuple[str, str]] = set()
         while True:
-            names = {name for each in self.functions for code in nested(each.__code__) for name in code.co_names}
+            names = self.names()
             wanted = {(each.__name__, name): each for each in self.modules for name in names & vars(each).keys()}
             if not (fresh := sorted(wanted.keys() - done)):
                 return _joined(hashes)
             done.update(fresh)
             hashes += [f"{place}{self._global(vars(wanted[place]), place[1])}" for place in fresh]
 
+    def names(self) -> set[str]:
+        """The names of globals and attributes in the code met so far."""
+        return {name for each in self.functions for code in nested(each.__code__) for name in code.co_names}
+
     def hash(self, value: Any) -> str:
         if type(value) in _SCALARS:
             return repr(value)
         if id(value) not in self._seen:
             self._seen[id(value)] = "cycle", value
-            self._seen[id(value)] = _joined([type(value).__name__, *self._parts(value)]), value
+            parts = [type(value).__name__]
+            with suppress(Exception):  # What can't be read, such as a connection, counts by its type.
+                parts += self._parts(value)
+            self._seen[id(value)] = _joined(parts), value
         return self._seen[id(value)][0]
 
     def _parts(self, value: Any) -> Iterable[str]:
@@ -119,7 +131,7 @@ class Walk:
             self.libraries.add(namespace["__name__"])
             return list(map(self.hash, own))
         self.functions.append(function)
-        names = sorted(global_names(function.__code__) & namespace.keys())
+        names = sorted(global_names(function.__code__) & namespace.keys()) if self._follow_globals else []
         return [*map(self.hash, own), *(name + self._global(namespace, name) for name in names)]
 
     def _global(self, namespace: dict[str, Any], name: str) -> str:
@@ -132,6 +144,7 @@ class Walk:
 
     def _class(self, cls: type) -> list[str]:
         if name := self._library_name(cls):
+            self.library_classes.append(cls)
             return [name]
         if not cls.__flags__ & _HEAP_TYPE:
             return [cls.__qualname__]
@@ -149,24 +162,22 @@ class Walk:
         return [module.__name__]
 
     def _library_name(self, value: Any) -> str | None:
-        home = value.__module__
-        with suppress(AttributeError):
-            if is_library(home) and attrgetter(value.__qualname__)(sys.modules[home]) is value:
-                self.libraries.add(home)
-                return f"{home}:{value.__qualname__}"
+        if is_library(value.__module__) and is_found_by_name(value):
+            self.libraries.add(value.__module__)
+            return f"{value.__module__}:{value.__qualname__}"
         return None
 
     def _state(self, value: Any) -> tuple[Any, ...]:
         """Other objects that together say what `value` is: for most, what pickle would store."""
         if (state := _special_state(value)) is not None:
             return state
-        if name := singleton_name(value):
+        if name := _singleton_name(value):
             return type(value), name
         try:
             reducer = copyreg.dispatch_table.get(type(value))
             reduced = reducer(value) if reducer else value.__reduce_ex__(4)
         except Exception:
-            raise Opaque(f"it uses a {type(value).__name__} object, whose content can't be read") from None
+            return (cloudpickle.dumps(value),)
         if isinstance(reduced, str):
             home = getattr(value, "__module__", None)
             return reduced, sys.modules.get(home or ""), getattr(value, "__wrapped__", None)

@@ -1,15 +1,8 @@
-"""Getting a method to a worker, which may have none of the user's files."""
+"""Packing a method for a worker, which may have none of the user's files."""
 
-import hashlib
-import linecache
-import logging
-import pickle
-import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from importlib import import_module
-from importlib.machinery import ModuleSpec
-from importlib.util import decode_source
 
 from controlarm.core.errors import InputError
 from controlarm.core.seeds import digest
@@ -17,11 +10,22 @@ from controlarm.fits import Source
 from controlarm.methods.method import Method
 from controlarm.usercode.fingerprint import fingerprint
 from controlarm.usercode.pickling import Pickler
-from controlarm.usercode.sources import ModuleText, TextLoader
+from controlarm.usercode.settings import Setting, content
+from controlarm.usercode.sources import ModuleText
 from controlarm.usercode.user import UserMethod
 
 BUILT_IN = "built-in"
-log = logging.getLogger("controlarm")
+
+
+@dataclass(frozen=True)
+class PackedSetting:
+    """A `Setting` with its owner and value pickled. `value` is None if pickle refuses it."""
+
+    label: str
+    owner: bytes
+    name: str
+    content: str
+    value: bytes | None
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Payload:
     pickled: bytes
     modules: Mapping[str, ModuleText]
     home: str
+    settings: tuple[PackedSetting, ...] = ()
 
 
 class Packer:
@@ -51,33 +56,23 @@ class Packer:
         return self._source[1]
 
 
-def unpack(payload: Payload) -> Method:
-    """The method, in a worker. The user's modules come from the payload, whatever is on the disk."""
-    if payload.modules and not any(isinstance(finder, _Finder) for finder in sys.meta_path):
-        sys.meta_path.insert(0, _Finder(payload.modules))
-    method, settings, lines = pickle.loads(payload.pickled)
-    for owner, name, value in settings:
-        setattr(import_module(owner) if isinstance(owner, str) else owner, name, value)
-    for path in lines:
-        _show_in_tracebacks(path, lines[path])
-    return method
-
-
 def _pack(method: Method) -> Payload:
     plain = Method(method.name, method.function, method.kind, method.code, dict(method.params))
     if method.kind != "user":
-        return Payload(Pickler().dumps((plain, (), {})), {}, BUILT_IN)
+        return Payload(Pickler().dumps((plain, {}, {})), {}, BUILT_IN)
     found = method.fingerprint if isinstance(method, UserMethod) else fingerprint(method.function)
-    if method.code is None and found.reason:
-        log.warning(
-            "%s can't be identified, as %s. Its results won't be reused by a later run.", method.name, found.reason
-        )
     pickler = Pickler(found.modules, found.edited, getattr(method, "entry", None))
-    # A global that can't be pickled, such as an open file, is made anew by the worker's import.
-    settings = [setting for setting in found.settings if pickler.can_dump(setting)]
+    # What the script defines goes by name too, so that the method's own process pool can find it.
+    script = {each.name: each.value for each in found.settings if each.owner == "__main__"}
+    script = {name: value for name, value in script.items() if _pickled(pickler, value)}
+    settings = tuple(
+        _packed(each, owner, pickler)
+        for each in found.settings
+        if each.owner != "__main__" and (owner := _pickled(pickler, each.owner))
+    )
     try:
         pickler.dumps(plain)  # Collects the lines that go along, such as a notebook's cells.
-        pickled = pickler.dumps((plain, settings, dict(pickler.lines)))
+        pickled = pickler.dumps((plain, script, dict(pickler.lines)))
     except Exception as error:
         raise InputError(
             f"{method.name} can't be sent to a worker process: {error}. "
@@ -85,21 +80,14 @@ def _pack(method: Method) -> Payload:
         ) from None
     # Methods share a process only if they agree on their modules, and on what is set in them.
     texts = {name: (module.path, module.hash) for name, module in found.modules.items()}
-    state = hashlib.sha256(pickler.dumps([setting for setting in settings if setting[0] != "__main__"]))
-    return Payload(pickled, found.modules, home=digest(texts, state.hexdigest()))
+    return Payload(pickled, found.modules, digest(texts, {each.label: each.content for each in settings}), settings)
 
 
-class _Finder:
-    def __init__(self, modules: Mapping[str, ModuleText]) -> None:
-        self._modules = modules
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        module = self._modules.get(name)
-        if module is None or not module.path.endswith(".py"):
-            return None
-        _show_in_tracebacks(module.path, decode_source(module.text).splitlines(keepends=True))
-        return TextLoader(name, module).spec()
+def _packed(setting: Setting, owner: bytes, pickler: Pickler) -> PackedSetting:
+    return PackedSetting(setting.label, owner, setting.name, content(setting.value), _pickled(pickler, setting.value))
 
 
-def _show_in_tracebacks(path: str, lines: list[str]) -> None:
-    linecache.cache[path] = sum(map(len, lines)), None, lines, path
+def _pickled(pickler: Pickler, value: object) -> bytes | None:
+    with suppress(Exception):
+        return pickler.dumps(value)
+    return None

@@ -5,7 +5,6 @@ import linecache
 import marshal
 import sys
 from collections.abc import Callable, Container
-from contextlib import suppress
 from importlib import import_module
 from operator import attrgetter
 from types import CodeType, FunctionType, ModuleType
@@ -33,11 +32,6 @@ class Pickler:
             while self._by_value:
                 cloudpickle.unregister_pickle_by_value(self._by_value.pop())
         return file.getvalue()
-
-    def can_dump(self, value: object) -> bool:
-        with suppress(Exception):
-            return bool(self.dumps(value))
-        return False
 
     def _reduction(self, value: Any) -> Any:
         if self._entry and value is self._entry.function:

@@ -39,7 +39,7 @@ class ClusterBackend:
         if time.monotonic() > self._counted + 2:
             with _explained():
                 self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
-        return max(self._threads, 2)
+        return self._threads
 
     def submit(self, task: Task, payloads: Mapping[str, Payload]) -> Future[Outcome]:
         with _explained():

@@ -6,8 +6,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 from numba.core import event
+from numba.core.caching import Cache
 
 from controlarm.engine.local.clock import Clock
+from controlarm.usercode.sources import is_local
 
 
 class CompiledElsewhere(BaseException):
@@ -23,6 +25,17 @@ def share_kernels(scratch: Path, notice: Path, clock: Clock, *, may_restart: boo
     handler = logging.FileHandler(notice, encoding="utf-8", delay=True)
     handler.addFilter(lambda record: record.module == "kernels")
     logging.getLogger("controlarm").addHandler(handler)
+
+
+def follow_sources(sources: str) -> None:
+    """Numba's cache watches only a function's own file. Make a user's depend on `sources`, a hash of all of theirs."""
+    own_key = Cache._index_key
+
+    def key(cache: Any, *arguments: Any) -> Any:
+        found = own_key(cache, *arguments)
+        return (found, sources) if is_local(cache._py_func.__code__.co_filename) else found
+
+    Cache._index_key = key  # type: ignore[method-assign]
 
 
 class _InNumba(event.Listener):

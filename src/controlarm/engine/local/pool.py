@@ -9,14 +9,21 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from loky import cpu_count
 
+from controlarm.core.result import Result
+from controlarm.engine.checks.repeating import Repeat
 from controlarm.engine.local import guard, worker
 from controlarm.engine.local.process import WorkerProcess
 from controlarm.engine.store.schema import cannot_write
-from controlarm.engine.tasks import Outcome, Payload, Task
+from controlarm.engine.tasks import Known, Outcome, Payload, Task
 from controlarm.usercode.payload import BUILT_IN
+
+_TRIES = 3  # for a repeated fit that fails, as a method may now and then
+
+T = TypeVar("T")
 
 
 class Workers:
@@ -32,22 +39,27 @@ class Workers:
         self._closed = False
 
     def run(self, task: Task, payloads: Mapping[str, Payload], abandoned: Callable[[], bool] = bool) -> Outcome:
-        home = payloads[task.fits[0][0]].home
-        with self._changed:
-            if self._closed:
-                raise CancelledError
-            self._busy += 1
-        try:
-            outcome = self._run_at(home, task, payloads, lambda: self._closed or abandoned())
-        finally:
-            with self._changed:
-                self._busy -= 1
-                self._changed.notify_all()
-        if outcome.exit_code is None or len(task.fits) == 1:
+        def cancelled() -> bool:
+            return self._closed or abandoned()
+
+        home = next(iter(payloads.values())).home
+        if not task.fits:
+            repeats = [self._repeat(home, known, payloads, cancelled) for known in task.known]
+            return Outcome([], repeats=dict(enumerate(repeats)))
+        with self._process(home) as process:
+            outcome = _run_once_tested(process, task, payloads, cancelled)
+        in_doubt = outcome.exit_code is not None or any(found.cause for found in outcome.repeats.values())
+        if not in_doubt or len(task.fits) == 1:
             return outcome
-        # Any of the fits may have ended the process; one by one, it costs only that fit.
+        # Any of the methods may be at fault; one by one, it costs only that fit.
         alone = [self.run(replace(task, fits=(fit,)), payloads, abandoned) for fit in task.fits]
-        return Outcome([each.results[0] for each in alone], next(filter(None, (each.sample for each in alone)), None))
+        repeats_alone = {index: found for each in alone for index, found in each.repeats.items()}
+        results = [each.results[0] for each in alone] if all(each.results for each in alone) else []
+        return Outcome(results, next(filter(None, (each.sample for each in alone)), None), repeats=repeats_alone)
+
+    def call(self, function: Callable[[], T]) -> T:
+        with self._process(BUILT_IN) as process:
+            return process.call(function, lambda: self._closed)
 
     def close(self) -> None:
         with self._changed:
@@ -60,19 +72,35 @@ class Workers:
         self._guard.kill()
         self._guard.communicate()
 
-    def _run_at(self, home: str, task: Task, payloads: Mapping[str, Payload], cancelled: Callable[[], bool]) -> Outcome:
-        process = self._take(home)
+    def _repeat(
+        self, home: str, known: Known, payloads: Mapping[str, Payload], cancelled: Callable[[], bool]
+    ) -> Repeat:
+        for _ in range(_TRIES):
+            with self._process(home) as process:
+                found = process.repeat(known, payloads, cancelled)
+            if not found.cause:
+                break
+        return found
+
+    @contextmanager
+    def _process(self, home: str) -> Iterator[WorkerProcess]:
+        with self._changed:
+            if self._closed:
+                raise CancelledError
+            self._busy += 1
+        process, reusable = None, False
         try:
-            outcome = process.run(task, payloads, cancelled)
-        except BaseException:
-            process.close()
-            raise
-        if process.fit_for_more():
+            process = self._take(home)
+            yield process
+            reusable = process.fit_for_more()
+        finally:
+            if process and not reusable:
+                process.close()
             with self._changed:
-                self._idle[home].append(process)
-        else:
-            process.close()
-        return outcome
+                if process and reusable:
+                    self._idle[home].append(process)
+                self._busy -= 1
+                self._changed.notify_all()
 
     def _take(self, home: str) -> WorkerProcess:
         while True:
@@ -80,10 +108,24 @@ class Workers:
                 process = self._idle[home].pop() if self._idle[home] else None
             if process is None:
                 with _in_temporary_folder():
-                    return WorkerProcess(self.scratch, built_in=home == BUILT_IN)
+                    return WorkerProcess(self.scratch, home)
             if process.fit_for_more():
                 return process
             process.close()
+
+
+def _run_once_tested(
+    process: WorkerProcess, task: Task, payloads: Mapping[str, Payload], cancelled: Callable[[], bool]
+) -> Outcome:
+    """No result comes from a process that can't repeat a known fit."""
+    repeats, versions = {}, dict(task.fits)
+    for index, known in enumerate(task.known):
+        if known.task.fits[0][0] in versions and process.is_new_to(known):
+            repeats[index] = found = process.repeat(known, payloads, cancelled)
+            if not found.passed:
+                failed = Result("failed", 0.0, cause=f"a new worker failed to repeat an earlier fit: {found.cause}")
+                return Outcome([] if found.changed else [failed] * len(task.fits), repeats=repeats)
+    return replace(process.run(replace(task, known=()), payloads, cancelled), repeats=repeats)
 
 
 class LocalBackend:
@@ -98,6 +140,10 @@ class LocalBackend:
 
     def submit(self, task: Task, payloads: Mapping[str, Payload]) -> Future[Outcome]:
         return self._threads.submit(self._workers.run, task, payloads)
+
+    def call(self, function: Callable[[], T]) -> Future[T]:
+        """Run a function of ours that is no fit, such as a resampling."""
+        return self._threads.submit(self._workers.call, function)
 
     def notice(self) -> str | None:
         if self._notice and self._notice.exists() and (text := self._notice.read_text(encoding="utf-8")):

@@ -14,16 +14,18 @@ from contextlib import suppress
 from dataclasses import replace
 from multiprocessing import resource_tracker
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
 from loky.backend.context import LokyContext
 
+from controlarm.core.errors import InputError
 from controlarm.core.result import Result
+from controlarm.engine.checks.repeating import Repeat, repeat
 from controlarm.engine.local import guard, worker
 from controlarm.engine.local.clock import Deadline
-from controlarm.engine.tasks import Outcome, Payload, Task
+from controlarm.engine.tasks import Known, Outcome, Payload, Task
 
 _POLL = 0.05
 _TAIL = 4_000
@@ -39,6 +41,8 @@ _ENVIRONMENT = {f"{name}_NUM_THREADS": "1" for name in _THREAD_POOLS} | {
     "MPLBACKEND": "agg",
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # loky would replace the process unseen; `fit_for_more` does it.
 }
+
+T = TypeVar("T")
 
 
 class _Context(LokyContext):
@@ -56,7 +60,7 @@ class _Context(LokyContext):
 
 
 class WorkerProcess:
-    def __init__(self, scratch: Path, *, built_in: bool) -> None:
+    def __init__(self, scratch: Path, home: str) -> None:
         self._folder = Path(tempfile.mkdtemp(dir=scratch))
         self._output = self._folder / worker.OUTPUT
         self._output.touch()
@@ -66,24 +70,51 @@ class WorkerProcess:
             1,
             context=self._context,
             initializer=worker.start,
-            initargs=(self._folder, os.getpid(), built_in),
+            initargs=(self._folder, os.getpid(), home),
             env=_ENVIRONMENT,
         )
         self._sent: set[str] = set()
+        self._repeated: set[str] = set()
+        self._first: dict[str, Task] = {}
         self._memory: int | None = None
         self._measured = 0.0
         self._stopped = False
 
     def run(self, task: Task, payloads: Mapping[str, Payload], cancelled: Callable[[], bool]) -> Outcome:
+        for fit in task.fits:
+            if fit[0] not in self._first:
+                self._first[fit[0]] = replace(task, fits=(fit,), timeout=None)
+        return self._run(task, payloads, cancelled)
+
+    def _run(self, task: Task, payloads: Mapping[str, Payload], cancelled: Callable[[], bool]) -> Outcome:
         unsent = {key: payload for key, payload in payloads.items() if key not in self._sent}
         if unsent:
             self._sent.update(unsent)
             self._memory = None  # A new method may bring large imports, which are no leak.
-        start, outcome = time.perf_counter(), None
+        start, answer = time.perf_counter(), None
         with suppress(BrokenProcessPool):
-            outcome = self._wait(self._pool.submit(worker.run, pickle.dumps((task, unsent))), cancelled)
-        outcome = outcome or self._cut_short(task, time.perf_counter() - start)
+            answer = self._wait(self._pool.submit(worker.run, pickle.dumps((task, unsent))), cancelled)
+        outcome = pickle.loads(answer) if answer else self._cut_short(task, time.perf_counter() - start)
         return replace(outcome, results=[self._with_output(result) for result in outcome.results])
+
+    def is_new_to(self, known: Known) -> bool:
+        """Whether this process has yet to give the known result, or one of a method with the same code."""
+        if known.code in self._repeated:
+            return False
+        return self._first.get(known.task.fits[0][0]) != replace(known.task, timeout=None)
+
+    def repeat(self, known: Known, payloads: Mapping[str, Payload], cancelled: Callable[[], bool]) -> Repeat:
+        found = repeat(known.result, lambda: self._run(known.task, payloads, cancelled).results[0])
+        if found.passed:
+            self._repeated.add(known.code)
+        return found
+
+    def call(self, function: Callable[[], T], cancelled: Callable[[], bool]) -> T:
+        with suppress(BrokenProcessPool):
+            if answer := self._wait(self._pool.submit(worker.call, pickle.dumps(function)), cancelled):
+                return pickle.loads(answer)
+        self._kill()
+        raise InputError(f"a worker stopped: {_exit_cause(self._context.process.exitcode or 0)}. Try fewer --jobs.")
 
     def fit_for_more(self) -> bool:
         """Whether the process is alive, and has not leaked much since it settled in."""
@@ -103,10 +134,10 @@ class WorkerProcess:
         self._deadline.close()
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _wait(self, future: Future[bytes], cancelled: Callable[[], bool]) -> Outcome | None:
+    def _wait(self, future: Future[bytes], cancelled: Callable[[], bool]) -> bytes | None:
         while not cancelled():
             with suppress(TimeoutError):
-                return pickle.loads(future.result(_POLL))
+                return future.result(_POLL)
             # loky misses a death while a fork of the method's holds the worker's pipe open.
             if self._deadline.passed() or not self._context.process.is_alive():
                 return None

@@ -20,10 +20,12 @@ import numpy as np
 from controlarm.core.result import Result
 from controlarm.engine.local import guard
 from controlarm.engine.local.clock import Clock, Deadline
+from controlarm.engine.local.streams import Streams
 from controlarm.engine.one_fit import Loaded, failure, score
 from controlarm.engine.tasks import Outcome, Payload, Task
 from controlarm.methods.method import Method
-from controlarm.usercode.payload import unpack
+from controlarm.usercode.payload import BUILT_IN
+from controlarm.usercode.unpacking import NotSent, unpack
 
 OUTPUT, DEADLINE, NOTICE = "output", "deadline", "notice"
 _SAMPLES_KEPT = 4
@@ -32,13 +34,12 @@ T = TypeVar("T")
 _session: "_Session"
 
 
-def start(folder: Path, parent: int, built_in: bool) -> None:
+def start(folder: Path, parent: int, home: str) -> None:
     """Make this process a worker, with its files in `folder`."""
     global _session
     guard.enlist(folder, parent)
-    output = os.open(folder / OUTPUT, os.O_WRONLY | os.O_APPEND)
-    for source, target in ((os.open(os.devnull, os.O_RDONLY), 0), (output, 1), (output, 2)):
-        os.dup2(source, target)
+    streams = Streams(folder / OUTPUT)
+    streams.reset()
     with suppress(OSError):  # Out of memory, Linux is to end a worker and not the run.
         Path("/proc/self/oom_score_adj").write_text("1000")
     if sys.platform != "win32":
@@ -48,8 +49,8 @@ def start(folder: Path, parent: int, built_in: bool) -> None:
         signal.signal(signal.SIGINT, handler)
     multiprocessing.set_start_method(None, force=True)  # A method's own pools start as they would in a script.
     sys.modules["__loky_main__"] = sys.modules["__main__"]
-    sys.modules["__main__"] = ModuleType("__main__")  # For the functions of the user's script or notebook.
-    _session = _Session(folder, built_in)
+    sys.modules["__main__"] = ModuleType("__main__")
+    _session = _Session(folder, home, streams)
 
 
 def run(request: bytes) -> bytes:
@@ -57,22 +58,29 @@ def run(request: bytes) -> bytes:
     return pickle.dumps(_session.run(*pickle.loads(request)))
 
 
-class _Session:
-    def __init__(self, folder: Path, built_in: bool) -> None:
-        from controlarm.engine.local.compiling import CompiledElsewhere, share_kernels
+def call(request: bytes) -> bytes:
+    """From a function of ours, with its arguments bound, to what it returns."""
+    return pickle.dumps(_session.with_kernels(pickle.loads(request)))
 
+
+class _Session:
+    def __init__(self, folder: Path, home: str, streams: Streams) -> None:
+        from controlarm.engine.local.compiling import CompiledElsewhere, follow_sources, share_kernels
+
+        self._folder, self._streams = folder, streams
         self._restart = CompiledElsewhere
         self._clock = Clock(Deadline(folder / DEADLINE))
         self._payloads: dict[str, Payload] = {}
-        self._methods: dict[str, Method] = {}
+        self._methods: dict[str, tuple[Method, ModuleType]] = {}
         self._load = lru_cache(_SAMPLES_KEPT)(_load)
-        share_kernels(folder.parent, folder.parent / NOTICE, self._clock, may_restart=built_in)
+        share_kernels(folder.parent, folder.parent / NOTICE, self._clock, may_restart=home == BUILT_IN)
+        follow_sources(home)
 
     def run(self, task: Task, payloads: Mapping[str, Payload]) -> Outcome:
         self._payloads.update(payloads)
-        os.ftruncate(1, 0)
+        self._streams.reset(empty=True)
         try:
-            loaded = self._with_kernels(lambda: self._load(task.source, task.max_lag))
+            loaded = self.with_kernels(lambda: self._load(task.source, task.max_lag))
         except Exception as error:
             return Outcome([failure(error, 0.0)] * len(task.fits))
         return Outcome([self._fit(task, loaded, key, seed) for key, seed in task.fits], loaded.record)
@@ -81,17 +89,21 @@ class _Session:
         def attempt() -> Result:
             with self._clock.limit(task.timeout):
                 if key not in self._methods:
-                    self._methods[key] = self._clock.untimed(unpack, self._payloads[key])
+                    script = self._folder / f"main_{key}.py"
+                    self._methods[key] = self._clock.untimed(unpack, self._payloads[key], script)
+                method, sys.modules["__main__"] = self._methods[key]
                 with _settings_restored() if task.isolated else nullcontext():
-                    return score(self._methods[key], loaded, seed)
+                    return score(method, loaded, seed)
 
         start = time.perf_counter()
         try:
-            return self._with_kernels(attempt)
+            return self.with_kernels(attempt)
+        except NotSent:
+            raise
         except BaseException as error:
             return failure(error, time.perf_counter() - start)
 
-    def _with_kernels(self, action: Callable[[], T]) -> T:
+    def with_kernels(self, action: Callable[[], T]) -> T:
         while True:
             with suppress(self._restart):
                 return action()
@@ -104,12 +116,11 @@ def _load(source: bytes, max_lag: int) -> Loaded:
 @contextmanager
 def _settings_restored() -> Iterator[None]:
     """Undo the changes to the process that would most often decide the next fit."""
-    folder, streams, pid = Path.cwd(), (sys.stdout, sys.stderr), os.getpid()
+    folder, pid = Path.cwd(), os.getpid()
     try:
         with np.errstate(**np.geterr()), warnings.catch_warnings():
             yield
     finally:
         if os.getpid() != pid:  # A fork of the method's must not go on to answer as the worker.
             os._exit(0)
-        sys.stdout, sys.stderr = streams
         os.chdir(folder)

@@ -1,7 +1,10 @@
 """A run's folder: its lock, and files that are either whole or absent."""
 
+import errno
 import json
 import math
+import sys
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +15,34 @@ from filelock import FileLock, Timeout
 
 from controlarm.core.errors import InputError
 from controlarm.core.files import replace_file
-from controlarm.engine.store.schema import cannot_write
+from controlarm.engine.store.schema import cannot_write, no_locks
+
+_UNSUPPORTED = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+
+
+def as_path(folder: str | Path) -> Path:
+    """The folder's absolute path."""
+    if sys.platform != "win32" and str(folder).startswith("\\\\"):
+        raise InputError(
+            f"{folder} is a Windows network (UNC) path, which this system can't open. "
+            "Mount the share, and give the folder's path under the mount point."
+        )
+    return Path(folder).expanduser().absolute()
+
+
+def require_locks(folder: Path) -> None:
+    """SQLite would take a file system without locks for a busy one, wait, and blame another program."""
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            with tempfile.TemporaryFile(dir=folder) as file:
+                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.lockf(file, fcntl.LOCK_UN)
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            if error.errno in _UNSUPPORTED:
+                raise no_locks(folder) from None
 
 
 @contextmanager
@@ -21,6 +51,7 @@ def locked(folder: Path) -> Iterator[None]:
     lock = FileLock(folder / ".lock")
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        require_locks(folder)
         lock.acquire(timeout=0)
     except Timeout:
         raise InputError(f"another run is using {folder}. Wait for it to end, or choose another folder.") from None

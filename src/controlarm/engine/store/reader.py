@@ -12,6 +12,7 @@ from typing import Any
 
 from controlarm.core.errors import InputError
 from controlarm.engine.store import schema
+from controlarm.engine.store.folder import as_path, require_locks
 from controlarm.stats.table import FitTable, Place
 
 
@@ -65,7 +66,7 @@ class StoredRun:
 
 def read_run(folder: str | Path, *, finished: bool = False) -> StoredRun:
     """Open a run folder's latest plan, or its latest `finished` one if it has any. Nothing is written."""
-    folder = Path(folder).expanduser().absolute()
+    folder = as_path(folder)
     path = folder / schema.STORE
     if not path.is_file():
         found = f"{folder} holds no {schema.STORE}" if folder.is_dir() else f"there is no folder {folder}"
@@ -84,7 +85,7 @@ def read_run(folder: str | Path, *, finished: bool = False) -> StoredRun:
 
 def is_from_format_1(folder: Path) -> bool:
     """Whether the folder holds an audit from before plans named their protocol, even if it has been migrated since."""
-    path = folder.expanduser().absolute() / schema.STORE
+    path = as_path(folder) / schema.STORE
     if not path.is_file():
         return False
     with _reading(path) as db:
@@ -92,14 +93,21 @@ def is_from_format_1(folder: Path) -> bool:
         return bool(schema.format_of(db, path) and db.execute(old).fetchone())
 
 
+def _read_only_uri(uri: str) -> str:
+    """SQLite refuses a host in a URI, so the server of a UNC path goes into the path: file:////server/share."""
+    return f"{uri if uri.startswith('file:///') else uri.replace('file://', 'file:////', 1)}?mode=ro"
+
+
 @contextmanager
 def _reading(path: Path) -> Iterator[sqlite3.Connection]:
     with schema.explained(path), ExitStack() as stack:
-        db = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=schema.PATIENCE)
+        db = sqlite3.connect(_read_only_uri(path.as_uri()), uri=True, timeout=schema.PATIENCE)
         stack.enter_context(closing(db))
         try:
             db.execute("SELECT 1 FROM sqlite_master").fetchall()
         except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                require_locks(path.parent)
             if error.sqlite_errorcode != sqlite3.SQLITE_READONLY_ROLLBACK:
                 raise
             # The run was killed in mid-commit. Undoing that commit needs a write, so it is done on a copy.

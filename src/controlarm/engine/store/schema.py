@@ -22,6 +22,7 @@ FORMAT = 2
 STORE = "run.sqlite"
 APPLICATION = 0x6341726D  # "cArm"
 PATIENCE = 60.0  # seconds that a reader and the writer wait for each other
+_NO_LOCKS = (sqlite3.SQLITE_IOERR_LOCK, sqlite3.SQLITE_IOERR_RDLOCK, sqlite3.SQLITE_IOERR_CHECKRESERVEDLOCK)
 
 FORMAT_1 = f"""
 BEGIN;
@@ -61,6 +62,12 @@ TO_FORMAT_2 = "".join(
         "PRAGMA user_version = 2; COMMIT;",
     ]
 )
+# `stale` has a row for each time that a method's fits were set apart. `starts` has the first row of `results` that
+# each run wrote. A store without them is whole, and gets them when it is next written.
+NOTES = """
+CREATE TABLE IF NOT EXISTS stale (method TEXT NOT NULL, found TEXT NOT NULL, message TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS starts (row INTEGER PRIMARY KEY);
+"""
 Row = tuple[Any, ...]
 
 
@@ -103,16 +110,38 @@ def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        code = getattr(error, "sqlite_errorcode", 0)
+        if code == sqlite3.SQLITE_READONLY_DBMOVED or (path.is_absolute() and not path.parent.is_dir()):
+            raise vanished(path) from None
+        if code in _NO_LOCKS:
+            raise no_locks(path.parent) from None
+        code &= 0xFF
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             raise cannot_write(path, error) from None
         if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
             raise InputError(f"can't use {path}: {error}. Check its permissions, or choose another folder.") from None
         if code == sqlite3.SQLITE_BUSY:
-            raise InputError(f"another program is holding {path} locked. Close it, and try again.") from None
+            raise InputError(
+                f"another program is holding {path} locked, as a database browser or an unfinished query does. "
+                "Close it, and run the same command again; the fits stored so far are kept."
+            ) from None
         if isinstance(error, sqlite3.ProgrammingError):
             raise
         raise damaged(path, error) from None
+
+
+def vanished(path: Path) -> InputError:
+    return InputError(
+        f"{path} was deleted or moved while the run was using it, so the run can't go on. If you moved its folder, "
+        "give the new place as --out to resume. Otherwise run the same command to start again."
+    )
+
+
+def no_locks(folder: Path) -> InputError:
+    return InputError(
+        f"{folder} is on a file system without file locks, as some network disks are, and a run folder needs them. "
+        "Use a folder on a local disk: it can be copied anywhere once the run has ended."
+    )
 
 
 def cannot_write(path: Path | str, detail: object) -> InputError:

@@ -1,14 +1,19 @@
 """The store of a run that is going: one SQLite file, written by one process."""
 
 import json
+import logging
 import sqlite3
-from collections.abc import Iterator, Mapping
+import time
+from bisect import bisect
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from controlarm.core.result import Result
 from controlarm.core.seeds import digest
+from controlarm.core.text import printable
 from controlarm.engine.store import schema
 from controlarm.engine.tasks import Outcome
 from controlarm.fits import Fit
@@ -17,6 +22,19 @@ _ADD_RESULT = "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?,
 _RESULT = (
     f"SELECT {schema.result_columns()} FROM results LEFT JOIN samples ON samples.key = sample WHERE results.key = ?"
 )
+_SILENT_WAIT = 3.0  # seconds
+_KEYS_A_QUERY = 500
+log = logging.getLogger("controlarm")
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """A successful fit in the store. `row` grows with time, and `run` numbers the run that wrote it."""
+
+    key: str
+    row: int
+    run: int
+    variables: int
 
 
 class Store:
@@ -24,9 +42,9 @@ class Store:
 
     def __init__(self, path: Path | None) -> None:
         self.path = path or Path("the temporary store")
-        self._plan = 0
+        self._plan, self._started = 0, False
         # The default journal, not WAL, which works neither on a network disk nor from a read-only folder.
-        self._db = sqlite3.connect(path or "", timeout=schema.PATIENCE)
+        self._db = sqlite3.connect(path or "", timeout=_SILENT_WAIT)
 
     def prepare(self) -> None:
         version = schema.format_of(self._db, self.path)
@@ -35,17 +53,17 @@ class Store:
             raise schema.damaged(self.path, verdict.splitlines()[-1])
         for migration in (schema.FORMAT_1, schema.TO_FORMAT_2)[version:]:
             self._db.executescript(migration)
-        self._db.execute("CREATE TEMP TABLE counted (key TEXT PRIMARY KEY) WITHOUT ROWID")
+        self._db.executescript(schema.NOTES)
+        self._db.execute("PRAGMA cache_spill = OFF")  # So that only a commit ever waits for a reader.
 
     def record_plan(self, plan: str, versions: Mapping[str, str], seeds: str, candidate: str | None) -> None:
         """Make this the latest plan. One that is here already keeps its fits and its report."""
-        created = datetime.now(UTC).isoformat(timespec="seconds")
         identity = digest(plan, versions, seeds, candidate)
         (turn,) = self._db.execute("SELECT coalesce(max(turn), 0) + 1 FROM plans").fetchone()
         self._db.execute(
             "INSERT INTO plans VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL) "
             "ON CONFLICT (identity) DO UPDATE SET turn = excluded.turn",
-            (identity, turn, created, plan, json.dumps(versions), seeds, candidate),
+            (identity, turn, _now(), plan, json.dumps(versions), seeds, candidate),
         )
         (self._plan,) = self._db.execute("SELECT id FROM plans WHERE identity = ?", (identity,)).fetchone()
         self.commit()
@@ -71,6 +89,9 @@ class Store:
         )
 
     def add(self, keys: list[str], outcome: Outcome) -> None:
+        if not self._started:
+            self._db.execute("INSERT OR IGNORE INTO starts SELECT coalesce(max(rowid), 0) + 1 FROM results")
+            self._started = True
         sample = schema.encode_sample(outcome.sample) if outcome.sample else None
         if sample:
             self._db.execute("INSERT OR IGNORE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", sample)
@@ -85,6 +106,29 @@ class Store:
             "SELECT samples.* FROM results JOIN samples ON samples.key = sample WHERE results.key = ?", (other,)
         ).fetchone()
         self._db.execute(_ADD_RESULT, (key, *schema.encode_result(result, sample)))
+
+    def stored(self, keys: list[str]) -> dict[str, Stored]:
+        """Those of `keys` that have a successful result."""
+        starts = [row for (row,) in self._db.execute("SELECT row FROM starts ORDER BY row")]
+        found = {}
+        for first in range(0, len(keys), _KEYS_A_QUERY):
+            some = keys[first : first + _KEYS_A_QUERY]
+            query = (
+                "SELECT results.key, results.rowid, variables FROM results LEFT JOIN samples ON samples.key = sample "
+                f"WHERE results.key IN ({', '.join('?' * len(some))}) AND status = 'ok'"
+            )
+            found |= {key: Stored(key, row, bisect(starts, row), k) for key, row, k in self._db.execute(query, some)}
+        return found
+
+    def stale(self) -> dict[str, int]:
+        """How often each method's fits have been set apart."""
+        return dict(self._db.execute("SELECT method, count(*) FROM stale GROUP BY method"))
+
+    def set_apart(self, method: str, message: str) -> None:
+        """Note that a method's fits are stale. The plan stays with them as it is, and must be recorded anew."""
+        text = message.encode(errors="backslashreplace").decode()
+        self._db.execute("INSERT INTO stale VALUES (?, ?, ?)", (method, _now(), text))
+        self._db.execute("UPDATE plans SET identity = 'stale-' || id WHERE id = ?", (self._plan,))
 
     def succeeded(self, key: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM results WHERE key = ? AND status = 'ok'", (key,)).fetchone())
@@ -105,15 +149,25 @@ class Store:
         finally:
             self.commit()
 
-    def count(self, key: str) -> None:
-        """Note that this run has counted the fit. The notes are on disk, so that memory stays flat."""
-        self._db.execute("INSERT OR IGNORE INTO counted VALUES (?)", (key,))
-
-    def counted(self, key: str) -> bool:
-        return bool(self._db.execute("SELECT 1 FROM counted WHERE key = ?", (key,)).fetchone())
-
-    def commit(self) -> None:
-        self._db.commit()
+    def commit(self, say: Callable[[str], None] = log.warning, *, patient: bool = True) -> None:
+        """If `patient`, it waits for another program's read to end, and tells the user through `say`."""
+        deadline, said = time.monotonic() + schema.PATIENCE, False
+        while True:
+            try:
+                return self._db.commit()
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not patient or time.monotonic() > deadline:
+                    raise
+            if not said:
+                said = True
+                say(
+                    f"Another program is reading {printable(str(self.path))}, and the run can't write until it stops. "
+                    f"Close its query or connection. Waiting for up to {schema.PATIENCE:g} s."
+                )
 
     def close(self) -> None:
         self._db.close()
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

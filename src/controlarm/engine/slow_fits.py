@@ -1,0 +1,39 @@
+"""Telling the user about a fit that may be hanging."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import timedelta
+
+from controlarm.fits import Fit
+
+_FIRST_NOTICE = 15.0  # seconds
+
+
+class SlowFits:
+    """A method's fit is named once it has run twice as long as any before it, so a slow method soon goes quiet."""
+
+    def __init__(self) -> None:
+        self._since: dict[object, float] = {}
+        self._longest: dict[str, float] = defaultdict(float)
+
+    def ended(self, fit: Fit, seconds: float) -> None:
+        self._longest[fit.method.name] = max(self._longest[fit.method.name], seconds)
+
+    def notice(self, running: Iterable[tuple[object, Fit]], timeout: float | None) -> str | None:
+        """Asked often, with each running task and its fit."""
+        now, fits = time.monotonic(), dict(running)
+        self._since = {task: self._since.get(task, now) for task in fits}
+        for task, fit in fits.items():
+            seconds = now - self._since[task]
+            if seconds > max(_FIRST_NOTICE, 2 * self._longest[fit.method.name]):
+                self.ended(fit, seconds)
+                remedy = (
+                    "If it hangs, press Ctrl-C and add --timeout SECONDS (timeout= in Python): that ends a fit after "
+                    "so long, shows the line that it had reached, and goes on with the rest."
+                    if timeout is None
+                    else f"--timeout will end it after {timeout:g} s, not counting imports and compilation."
+                )
+                taken = timedelta(seconds=round(seconds))
+                return f"{fit.method.name} has been running for {taken} on the fit {fit.name}. {remedy}"
+        return None
