@@ -100,6 +100,14 @@ def test_the_jacobian_follows_a_path_that_the_module_detaches(planted):
     assert dense(AROUND["horizon"])(planted(), 2).notes == ()
 
 
+def test_kinks_are_no_reason_to_doubt_autograd(planted):
+    def deep(k):
+        layers = (part for _ in range(4) for part in (nn.Linear(64, 64), nn.ReLU()))
+        return nn.Sequential(nn.Flatten(), nn.Linear(6 * k, 64), *layers, nn.Linear(64, k))
+
+    assert ca.readout(deep, lookback=6).untrained(planted(), 3).notes == ()
+
+
 def test_a_modules_own_noise_is_not_read_as_an_effect(planted):
     noisy = dense(lambda core, x: core(x) + torch.randn_like(x), "occlusion").untrained(planted(), 2)
     np.testing.assert_allclose(noisy.values, dense(AROUND["horizon"], "occlusion").untrained(planted(), 2), atol=1e-5)

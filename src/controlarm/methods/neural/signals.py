@@ -10,7 +10,7 @@ from controlarm.core.scores import Scores
 from controlarm.methods.neural.fitting import diverged
 from controlarm.methods.neural.training import same_draws
 
-_STEP = 3e-3  # of a finite difference, as a share of the variable's size
+_STEP = 1e-3  # of a finite difference, as a share of the variable's size
 _AGREEMENT = 0.01
 
 
@@ -69,7 +69,8 @@ def _checked_gradients(module: nn.Module, windows: Tensor, max_lag: int, steps: 
         slopes.append(slope.abs().mean(dim=0).flip(0).T)
         predicted.append((slope * recent).sum(dim=(1, 2)))
     seen = _difference(module, windows, nudge)
-    missed = (torch.stack(predicted, dim=1) - seen).abs().mean()
+    # The median, because in some windows the nudge crosses a kink, such as a ReLU's.
+    missed = (torch.stack(predicted, dim=1) - seen).abs().mean(dim=1).median()
     return torch.stack(slopes, dim=1) if missed <= _AGREEMENT * seen.abs().mean() else None
 
 
