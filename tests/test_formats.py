@@ -14,7 +14,7 @@ from controlarm.report.reproduction import Reproduction
 from controlarm.scenarios.real.cards import load_card
 from controlarm.studies.compare import compare
 from controlarm.studies.config import Config
-from controlarm.studies.saved import export_report, load_report
+from controlarm.studies.saved import export_report, load_run
 
 FIXTURE = Path(__file__).parent / "fixtures" / "format-1"
 
@@ -56,7 +56,7 @@ def test_a_new_run_in_the_old_folder_keeps_what_was_there(stored):
 
 
 def test_the_audit_has_every_part_and_renders(stored):
-    report = load_report(stored / "audit")
+    report = load_run(stored / "audit")
     assert {e.kind for section in report.sections for e in section.exhibits} == {
         "heatmaps",
         "gain-split",

@@ -31,17 +31,24 @@ def command(
     read: ReadOptions,
 ) -> None:
     """Write a plan's data sets as CSV files, to audit a method in another language."""
-    from dataclasses import replace
-
-    from controlarm.studies.arguments import as_tuple, chosen
+    from controlarm.studies.arguments import as_tuple
     from controlarm.studies.audit.export import export
     from controlarm.studies.audit.request import Request
 
-    request = Request(str(folder), preset, as_tuple(stage), seed, (), as_tuple(data), card, read, config)
-    request = replace(
-        request, scenarios=chosen("scenarios", scenario or None), replicates=replicates, protocol=protocol
+    written = export(
+        folder,
+        preset,
+        stage or None,
+        seed,
+        scenarios=scenario or None,
+        replicates=replicates,
+        protocol=protocol,
+        config=config,
+        informed=informed,
+        data=data,
+        card=card,
+        read=read,
     )
-    written = export(request, folder, informed)
-    again = Request(str(folder), data=request.data, card=card, read=read).command()
+    again = Request(str(folder), data=as_tuple(data), card=card, read=read).command()
     print(f"Wrote {written:,} data sets, listed in {shlex.quote(str(folder / 'manifest.csv'))}.")
     print(f"For each row, write the [cause, effect] scores to the file that it names. Then run: {again}")

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -15,7 +16,19 @@ from controlarm.core.text import printable
 from controlarm.core.version import __version__
 
 # Each module has a function `command`, or a Typer `app` of subcommands. It imports the API only when called.
-COMMANDS = ("audit", "check", "discover", "report", "compare", "reproduce", "calibrate", "export", "list")
+COMMANDS = (
+    "audit",
+    "benchmark",
+    "check",
+    "discover",
+    "report",
+    "verify",
+    "compare",
+    "reproduce",
+    "calibrate",
+    "export",
+    "list",
+)
 GROUPS = ("data", "card")
 
 
@@ -61,6 +74,18 @@ def _interruptible(command: Callable[..., None]) -> Callable[..., None]:
             raise
 
     return run
+
+
+def run_command(*words: str | os.PathLike[str]) -> int:
+    """Run a `controlarm` command in this process, as in `run_command("card", "show", "rivers")`.
+
+    It prints what the command prints, and returns its exit status. Bad input raises `InputError`.
+    """
+    try:
+        build()([os.fspath(word) for word in words], prog_name="controlarm")
+    except SystemExit as ended:
+        return int(ended.code or 0)
+    return 0
 
 
 def main() -> None:

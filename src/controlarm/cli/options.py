@@ -16,6 +16,7 @@ Method = Annotated[
         metavar="METHOD", help="A built-in name, file.py:function or package.module:function.", show_default=False
     ),
 ]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A finished run's folder.", show_default=False)]
 Preset = Annotated[str | None, flag("--preset", "NAME", "quick (the default), standard or full.")]
 Stages = Annotated[list[str] | None, flag("--stage", "NAME", "Run only this stage. Repeatable.")]
 Seed = Annotated[int | None, flag("--seed", "N", "The seed from which all others derive; 0 by default.")]
@@ -26,6 +27,7 @@ Scenarios = Annotated[
     list[str] | None, flag("--scenario", "S", "Run only this scenario: a name, or sim.py:draw. Repeatable.")
 ]
 Replicates = Annotated[int | None, flag("--replicates", "N", "How many replicates of each scenario.")]
+Metrics = Annotated[list[str] | None, flag("--metric", "NAME", "The metric of a table; auroc by default. Repeatable.")]
 Params = Annotated[list[str] | None, flag("--param", "NAME=VALUE", "A parameter of the method. Repeatable.")]
 Protocol = Annotated[str | None, flag("--protocol", "N", "The protocol: 1, or 2 (the default).")]
 Scheduler = Annotated[str | None, flag("--scheduler", "ADDRESS", "Run on this Dask scheduler's workers.")]

@@ -4,26 +4,26 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from controlarm.cli import options
 from controlarm.cli.options import flag
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A finished run's folder.", show_default=False)],
+    folder: options.Folder,
     form: Annotated[
         str | None, flag("--format", "NAME", "html, md, latex, csv or json; by default, what --out ends in.")
     ] = None,
     out: Annotated[Path | None, flag("--out", "FILE", "Write to this file instead of standard output.")] = None,
+    table: Annotated[bool, flag("--table", None, "Only the table of methods by scenarios: latex, md or csv.")] = False,
+    metric: options.Metrics = None,
 ) -> None:
     """Show a finished run's summary again, or write its report in a format. Nothing is fitted."""
-    from controlarm.studies.saved import choose_format, export_report
-
-    form = choose_format(form, out)
-    if form is None:
+    if not (form or out or table or metric):
         _show_summary(folder)
         return
-    text = export_report(folder, form, out)
+    from controlarm.studies.tables import render
+
+    text = render(folder, form, out, table=table, metrics=metric)
     if out is None:
         sys.stdout.buffer.write(text.encode())  # Every format is UTF-8, whatever the terminal's encoding.
 
@@ -33,9 +33,9 @@ def _show_summary(folder: Path) -> None:
 
     from controlarm.report.reproduction import Reproduction, print_reproduction
     from controlarm.report.terminal import print_report
-    from controlarm.studies.saved import load_report
+    from controlarm.studies.saved import load_run
 
-    report = load_report(folder)
+    report = load_run(folder)
     if isinstance(report, Reproduction):
         print_reproduction(report, Console(width=None if sys.stdout.isatty() else 120))
     else:

@@ -36,6 +36,7 @@ class MethodRecord:
     reference: str | None
     params: Mapping[str, str]  # each value as Python spells it
     code: str | None
+    takes: tuple[str, ...]
 
 
 @dataclass(frozen=True)

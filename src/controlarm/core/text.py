@@ -17,6 +17,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def signed(value: float | None) -> str:
+    return "–" if value is None else f"{value:+z.3f}"
+
+
 def printable(text: str) -> str:
     """`text` with control characters spelled out, so that it can't drive a terminal."""
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)

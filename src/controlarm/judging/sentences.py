@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from controlarm.core.findings import Lead, Standing, Verdict
-from controlarm.core.text import count, listing
+from controlarm.core.text import count, listing, signed
 from controlarm.stats.verdict import Decision, Rule, replicates_needed
 
 _STANDS: dict[Standing, str] = {
@@ -51,10 +51,6 @@ def figures(lead: Lead, unit: str, rule: Rule, replicates: bool = True) -> str:
     if lead.low is not None and lead.high is not None:
         parts.append(f"{100 * (1 - rule.level):g}% interval {signed(lead.low)} to {signed(lead.high)}")
     return ", ".join([*parts, count(lead.n, "replicate")] if replicates else parts)
-
-
-def signed(value: float | None) -> str:
-    return "–" if value is None else f"{value:+z.3f}"
 
 
 def stands(standing: Standing, verdict: Verdict, lead: Lead) -> str:

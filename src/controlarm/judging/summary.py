@@ -30,8 +30,8 @@ def mean_scores(table: FitTable) -> tuple[MeanScore, ...]:
     return tuple(MeanScore(*place, sum(found) / len(found), len(found)) for place, found in values.items())
 
 
-def fit_flags(table: FitTable[Fit]) -> tuple[Flag, ...]:
-    """A flag for each code that a method's fits raised, saying how often and where."""
+def fit_flags(table: FitTable[Fit], audited: bool = True) -> tuple[Flag, ...]:
+    """A flag for each code that a method's fits raised, saying how often and where, and what an audit makes of it."""
     totals: Counter[str] = Counter()
     places: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for fit, result in _distinct(table):
@@ -48,7 +48,7 @@ def fit_flags(table: FitTable[Fit]) -> tuple[Flag, ...]:
             f"{'The candidate' if role == CANDIDATE else role} {_MEANINGS.get(code, f'raised the flag {code}')} "
             f"in {where.total():,} of {count(totals[role], 'fit')}: {listing(named)}."
         )
-        flags.append(Flag(code, message + _CONSEQUENCES.get((code, role == CANDIDATE), ""), role))
+        flags.append(Flag(code, message + _CONSEQUENCES.get((code, role == CANDIDATE), "") * audited, role))
     return tuple(flags)
 
 

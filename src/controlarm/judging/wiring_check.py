@@ -58,13 +58,14 @@ def fitted(table: FitTable, role: str = CANDIDATE) -> list[Result]:
     return [result for result in table.cell(SCENARIO.name, OBSERVED, role) if result and result.status == "ok"]
 
 
-def judge(table: FitTable) -> tuple[Flag, ...]:
+def judge(table: FitTable, others: str = "control") -> tuple[Flag, ...]:
+    """`others` is the word for a method that is not the candidate."""
     flags = []
     for role in dict.fromkeys(fit.role for fit, _ in table):
         if finished := fitted(table, role):
             found = _orientation(finished) if len(finished) == REPLICATES else {}
             found |= _coarseness(finished) | _repeatability(table, role)
-            about = "" if role == CANDIDATE else f"This is about the control {role}. "
+            about = "" if role == CANDIDATE else f"This is about the {others} {role}. "
             flags += [Flag(code, about + message, role) for code, message in found.items()]
     return tuple(flags)
 

@@ -40,10 +40,17 @@ class Verdicts:
 
 @dataclass(frozen=True)
 class Row:
-    """A `head` names the columns, and a `group` is one cell that names the rows under it."""
+    """A `head` names the columns, and a `group` is one cell that names the rows under it.
+
+    Every cell of a `strong` row is in bold. In another row, those whose indices are in `bold` are.
+    """
 
     cells: Sequence[str]
     kind: Literal["head", "group", "body", "strong"] = "body"
+    bold: frozenset[int] = frozenset()
+
+    def is_bold(self, index: int) -> bool:
+        return self.kind == "strong" or index in self.bold
 
 
 @dataclass(frozen=True)

@@ -121,5 +121,5 @@ def _height(row: Row, widths: list[float]) -> float:
 def _row(row: Row, columns: int) -> str:
     if row.kind == "group":
         return rf"\addlinespace\multicolumn{{{columns}}}{{l}}{{\rlap{{\emph{{{tex(row.cells[0])}}}}}}}\\*"
-    cells = (rf"\textbf{{{tex(cell)}}}" if row.kind == "strong" else tex(cell) for cell in row.cells)
+    cells = (rf"\textbf{{{tex(cell)}}}" if row.is_bold(index) else tex(cell) for index, cell in enumerate(row.cells))
     return " & ".join(cells) + r" \\"

@@ -20,6 +20,8 @@ _ESCAPES = str.maketrans(
         "`": r"\textasciigrave{}",
         "−": "$-$",
         "→": r"$\rightarrow$",
+        "±": r"$\pm$",
+        "†": r"$^\dagger$",
         "×": r"$\times$",
         "²": r"\textsuperscript{2}",
     }
@@ -31,12 +33,19 @@ _PIECE = re.compile(r".{2,13}?[-_/.,=]|.{1,4}")
 
 # What the T1 encoding has, beyond ASCII.
 _LATIN = frozenset(map(chr, range(0xA0, 0x17F))).union("–—‘’“”…").difference("ĦħĸĿŀŉŦŧ")
+_IN_OT1 = frozenset(filter(str.isalpha, _LATIN)).difference("ªºÐðÞþĐđĄąĘęĮįŲųŊŋ").union("–—‘’“”…")
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 
 
 def tex(text: str) -> str:
     """Prose. A long word may break anywhere, so that a path or a hash stays on the page."""
     return _literal(_NEGATIVE.sub("−", unicodedata.normalize("NFC", one_line(text))))
+
+
+def tex_anywhere(text: str) -> str:
+    """Prose for someone else's document, which may have neither our declarations nor the T1 encoding."""
+    escaped = tex(text).replace(r"\textquotedbl{}", r"\texttt{\char34}")
+    return "".join(letter if letter.isascii() or letter in _IN_OT1 else _inline(letter) for letter in escaped)
 
 
 def tex_code(line: str) -> str:
@@ -54,6 +63,10 @@ def declarations(source: str) -> list[str]:
     return [
         rf"\DeclareUnicodeCharacter{{{ord(letter):04X}}}{{{_stand_in(letter)}}}" for letter in _beyond_latin(source)
     ]
+
+
+def _inline(letter: str) -> str:
+    return _stand_in(letter) if letter in _GREEK else f"{{[}}U+{ord(letter):04X}{{]}}"
 
 
 def _stand_in(letter: str) -> str:

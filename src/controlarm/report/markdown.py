@@ -3,10 +3,13 @@
 import html
 import re
 
+from controlarm.core.benchmark_record import ScoreTable
 from controlarm.report.blocks import Block, Code, Figure, Heading, Overview, Paragraph, Row, Table, Verdicts
 from controlarm.report.outline import Reportable, outline
+from controlarm.report.score_tables import layouts
 from controlarm.report.wording import one_line, visible
 
+_WIDEST = 8  # scenarios in one table
 _MARKS = re.compile(r"[\\`*_\[\]|$#~]")
 _LIST_MARK = re.compile(r"^(\d*)([-+.)=])")
 
@@ -15,6 +18,10 @@ def render_markdown(record: Reportable) -> str:
     document = outline(record)
     parts = [f"# {_text(document.title)}", _text(document.subtitle), *map(_block, document.blocks)]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def table_markdown(table: ScoreTable) -> str:
+    return "\n\n".join(f"{_table(part.block)}\n\n{_text(part.caption)}." for part in layouts(table, _WIDEST)) + "\n"
 
 
 def _text(text: str) -> str:
@@ -51,6 +58,6 @@ def _table(table: Table) -> str:
 
 
 def _row(row: Row, columns: int) -> str:
-    mark = {"group": "*", "strong": "**"}.get(row.kind, "")
-    cells = [cell and f"{mark}{cell}{mark}" for cell in map(_text, row.cells)]
+    marks = ("*" if row.kind == "group" else "**" * row.is_bold(index) for index in range(len(row.cells)))
+    cells = [cell and f"{mark}{cell}{mark}" for mark, cell in zip(marks, map(_text, row.cells), strict=True)]
     return f"| {' | '.join(cells + [''] * (columns - len(cells)))} |"

@@ -1,21 +1,25 @@
 """The methods paragraph: what was really run, in words that can go into a paper."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from controlarm.core.record import PlanRecord, Record, ScenarioRecord
 from controlarm.core.text import count, listing
 from controlarm.report.blocks import Block, Paragraph, Row, Table
-from controlarm.report.wording import interval_name
+from controlarm.report.wording import interval_name, protocol_name
 
-_HASH_DIGITS = 12
+_HASH_DIGITS, _MOST_FILES = 12, 20
 
 
 def methods(record: Record) -> Iterator[Block]:
     plan = record.plan
     yield Paragraph(" ".join([_audited(record), *_data(plan), *_controls(plan), _rule(plan), *_course(record)]))
     if plan.scenarios:
-        rows = [Row((s.name, _settings(s), ", ".join(s.stages), str(s.max_lag))) for s in plan.scenarios]
-        yield Table("The scenarios", [Row(("Scenario", "Data", "Stages", "Lags"), "head"), *rows], words=3)
+        yield scenario_table(plan.scenarios)
+
+
+def scenario_table(scenarios: Sequence[ScenarioRecord]) -> Table:
+    rows = [Row((s.name, _settings(s), ", ".join(s.stages), str(s.max_lag))) for s in scenarios]
+    return Table("The scenarios", [Row(("Scenario", "Data", "Stages", "Lags"), "head"), *rows], words=3)
 
 
 def _audited(record: Record) -> str:
@@ -24,7 +28,8 @@ def _audited(record: Record) -> str:
     seed = f"seed {plan.seed}" + (", which was derived from the candidate's code" if plan.confirm else "")
     return (
         f"We audited {plan.candidate}{f' ({settings})' if settings else ''} with controlarm {record.version}, an "
-        f"independent implementation of the protocol of arXiv 2605.09169, using the {plan.preset} preset and {seed}."
+        f"independent implementation of the audit in arXiv 2605.09169, using the {plan.preset} preset of its "
+        f"{protocol_name(plan.protocol, plan.draft)}, and {seed}."
     )
 
 
@@ -35,7 +40,12 @@ def _data(plan: PlanRecord) -> Iterator[str]:
             f"{count(plan.systems, 'independent replicate')} a scenario. The candidate and its controls got the "
             "same rows and lag horizon."
         )
-    if real := [scenario.name for scenario in plan.scenarios if not scenario.system]:
+    others = [scenario for scenario in plan.scenarios if not scenario.system]
+    if own := [scenario.name for scenario in others if scenario.family and scenario.available is None]:
+        yield f"The plan had {count(plan.systems, 'independent replicate')} of {listing(own)}."
+    if cut := [scenario.name for scenario in others if scenario.family and scenario.available is not None]:
+        yield f"The replicates of {listing(cut)} were cut from recorded data."
+    if real := [scenario.name for scenario in others if not scenario.family]:
         yield (
             f"Each real series ({listing(real)}) counted as one replicate, and was scored under every reading of its "
             "card. It could decide a claim only if the card had enough edges, and only where block resamples of time "
@@ -51,6 +61,12 @@ def _controls(plan: PlanRecord) -> Iterator[str]:
     for controls, names in stages.items():
         where = f"{listing(names)} {'stages' if len(names) > 1 else 'stage'}"
         yield f"In the {where}, the candidate ran beside {listing(controls)}."
+    tuned: dict[str, list[str]] = {}
+    for control, tuning in plan.tuning.items():
+        tuned.setdefault(tuning, []).append(control)
+    if tuned:
+        each = "; ".join(f"{listing(names)}, {tuning}" for tuning, names in tuned.items())
+        yield f"The controls' settings, none of which was chosen by the true graph, were: {each}."
 
 
 def _rule(plan: PlanRecord) -> str:
@@ -89,4 +105,8 @@ def _course(record: Record) -> Iterator[str]:
 def _settings(scenario: ScenarioRecord) -> str:
     if scenario.system:
         return ", ".join([scenario.system, *(f"{name} {value}" for name, value in scenario.params.items())])
-    return ", ".join(f"{name} (SHA-256 {digest[:_HASH_DIGITS]}…)" for name, digest in scenario.hashes.items())
+    files = [f"{name} (SHA-256 {digest[:_HASH_DIGITS]}…)" for name, digest in scenario.hashes.items()]
+    if len(files) > _MOST_FILES:
+        files = [f"{count(len(files), 'file')}, whose hashes are in report.json"]
+    changes = [f"{name} {value}" for name, value in scenario.params.items()]
+    return ", ".join(filter(None, [scenario.description, *changes, *files])) or "the user's own"

@@ -1,24 +1,29 @@
 """What a report says, and in which order. HTML, Markdown and LaTeX each set these same blocks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-from controlarm.core.findings import Failure, Section
+from controlarm.core.benchmark_record import BenchmarkRecord
+from controlarm.core.findings import Section
 from controlarm.core.record import Record
 from controlarm.core.text import listing
 from controlarm.report import wording
+from controlarm.report.benchmark import benchmark_outline
 from controlarm.report.blocks import Block, Code, Document, Figure, Heading, Overview, Paragraph, Table, Verdicts
+from controlarm.report.failures import failures
 from controlarm.report.figures import leads, means
 from controlarm.report.figures.catalogue import by_kind
 from controlarm.report.methods import methods
 from controlarm.report.reproduction import Reproduction, reproduction_outline
 
-Reportable = Record | Reproduction
+Reportable = Record | BenchmarkRecord | Reproduction
 
 
 def outline(record: Reportable | Document) -> Document:
     if isinstance(record, Document):
         return record
+    if isinstance(record, BenchmarkRecord):
+        return benchmark_outline(record)
     if isinstance(record, Reproduction):
         return reproduction_outline(record)
     blocks: list[Block] = [*warnings(record), *cautions(record), *_verdicts(record), Heading("Evidence")]
@@ -29,7 +34,7 @@ def outline(record: Reportable | Document) -> Document:
     blocks += [
         Heading("How to rerun it"),
         Code(wording.rerun(record)),
-        Paragraph(wording.fit_counts(record), "Fits:", "quiet"),
+        Paragraph(wording.fit_counts(record.fits), "Fits:", "quiet"),
     ]
     return Document(wording.title(record.plan), wording.subtitle(record), blocks)
 
@@ -44,21 +49,13 @@ def warnings(record: Record) -> Iterator[Paragraph]:
 
 def cautions(record: Record) -> Iterator[Paragraph]:
     """How far the verdicts can be trusted."""
+    for flag in record.flags:
+        if flag.code in wording.READ_FIRST:
+            yield Paragraph(flag.message, wording.READ_FIRST[flag.code], "notice")
     if record.plan.provisional:
         yield Paragraph(wording.provisional(record.plan), "Provisional.", "notice")
     if tried := wording.versions_tried(record):
         yield Paragraph(tried, "Tried before.", "notice")
-
-
-def failures(causes: Sequence[Failure]) -> Iterator[Heading | Paragraph | Code]:
-    if causes:
-        yield Heading("Failures")
-    for failure in causes:
-        yield Paragraph(failure.cause, wording.failed(failure))
-        if failure.traceback.strip():
-            yield Code(failure.traceback.strip("\n"))
-        yield Paragraph("To run the first of them in the foreground:", tone="quiet")
-        yield Code(failure.rerun)
 
 
 def _verdicts(record: Record) -> Iterator[Block]:

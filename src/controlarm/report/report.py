@@ -1,15 +1,29 @@
-"""What `audit` returns."""
+"""What `audit` and `benchmark` return."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from controlarm.core.benchmark_record import BenchmarkRecord
 from controlarm.core.record import Record
 from controlarm.report.claims import CLAIM_COLUMNS, claim_rows
+from controlarm.report.score_tables import CELL_COLUMNS, cell_rows
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def _as_text(report: Any) -> str:
+    from controlarm.report.terminal import report_text
+
+    return report_text(report)
+
+
+def _as_html(report: Any) -> str:
+    from controlarm.report.html import render_fragment
+
+    return render_fragment(report)
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,12 +37,18 @@ class Report(Record):
         frame = pd.DataFrame(claim_rows(self), columns=CLAIM_COLUMNS)
         return frame.astype(dict.fromkeys(("effect", "low", "high", "p", "wilcoxon_p"), float))
 
-    def __repr__(self) -> str:
-        from controlarm.report.terminal import report_text
+    __repr__, _repr_html_ = _as_text, _as_html
 
-        return report_text(self)
 
-    def _repr_html_(self) -> str:
-        from controlarm.report.html import render_fragment
+@dataclass(frozen=True, repr=False)
+class Benchmark(BenchmarkRecord):
+    """A benchmark's table. It prints as text, and shows itself in a notebook."""
 
-        return render_fragment(self)
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each method, scenario and metric."""
+        import pandas as pd
+
+        frame = pd.DataFrame(cell_rows(self.table), columns=CELL_COLUMNS)
+        return frame.astype(dict.fromkeys(("mean", "low", "high", "seconds"), float))
+
+    __repr__, _repr_html_ = _as_text, _as_html

@@ -1,30 +1,62 @@
 """The summary that an audit prints. It ends with the gist, which is the part that stays on the screen."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from controlarm.core.findings import CANDIDATE, Section
+from controlarm.core.benchmark_record import BenchmarkRecord
+from controlarm.core.findings import CANDIDATE, Failure, Section
 from controlarm.core.record import Record
 from controlarm.core.text import count, listing
-from controlarm.report import outline, wording
-from controlarm.report.blocks import Code, Heading, Paragraph, Table
+from controlarm.report import benchmark, outline, wording
+from controlarm.report.blocks import Code, Heading, Paragraph, Row, Table
+from controlarm.report.failures import failures
+from controlarm.report.figures import mean_ranks
 from controlarm.report.figures.catalogue import by_kind
+from controlarm.report.score_tables import layouts
 
 _VERDICTS = {"survives": "bold blue", "refuted": "bold red", "inconclusive": "yellow", "not tested": "dim"}
 _OPENINGS = {"plain": "bold", "quiet": "dim", "notice": "bold yellow", "warning": "bold reverse red"}
 _VERDICT_WIDTH = 14
 _WIDEST = 120
 _MOST_CAUSES = 5
-_ASCII = {"−": "-", "–": "-", "→": "->", "²": "^2", "…": "...", "×": "x"}
+_ASCII = {"−": "-", "–": "-", "→": "->", "²": "^2", "…": "...", "×": "x", "±": "+-", "†": "+"}
 
 
-def print_report(record: Record, console: Console) -> None:
+def print_report(record: Record | BenchmarkRecord, console: Console) -> None:
     page = _Page(console)
+    if isinstance(record, BenchmarkRecord):
+        _benchmark(page, record)
+    else:
+        _audit(page, record)
+
+
+def _benchmark(page: "_Page", record: BenchmarkRecord) -> None:
+    page.line(page.text(benchmark.title(record), "bold"))
+    page.line(page.text(benchmark.subtitle(record), "dim"))
+    page.blocks([*benchmark.warnings(record), *benchmark.flags(record), *_commonest(record.failures)])
+    page.blocks(Paragraph(note, tone="quiet") for note in record.notes)
+    for table in benchmark.tuning(record):
+        page.blocks([Heading(table.caption), table])
+    for layout in layouts(record.table, max((page.console.width - 36) // 16, 3)):
+        page.blocks([Heading(layout.metric), layout.block])
+        page.blocks([Paragraph(f"{layout.caption.replace('Bold marks', '* marks')}.", tone="quiet")])
+    page.console.line()
+    closing = [Paragraph(mean_ranks.in_words(record.table)), Paragraph(wording.fit_counts(record.fits), "Fits:")]
+    page.blocks(closing, indent=0)
+
+
+def _commonest(causes: Sequence[Failure]) -> Iterator[Heading | Paragraph | Code]:
+    yield from failures(causes[:_MOST_CAUSES])
+    if rarer := causes[_MOST_CAUSES:]:
+        yield Paragraph(f"The full report has {count(len(rarer), 'rarer cause')} too.")
+
+
+def _audit(page: "_Page", record: Record) -> None:
     page.line(page.text(wording.title(record.plan), "bold"))
     page.line(page.text(wording.subtitle(record), "dim"))
     _warnings(page, record)
@@ -32,17 +64,15 @@ def print_report(record: Record, console: Console) -> None:
         # After an early stop, the stages that measured nothing would only bury its cause.
         if not record.stopped or any(claim.effect is not None for claim in wording.claims_of(record, section.stage)):
             _section(page, record, section)
-    if routine := [flag for flag in record.flags if not wording.is_warning(flag)]:
+    if routine := [flag for flag in record.flags if not (wording.is_warning(flag) or flag.code in wording.READ_FIRST)]:
         page.blocks([Heading("Flags"), *(Paragraph(flag.message, f"{flag.code}:", "quiet") for flag in routine)])
     if record.notes:
         page.blocks([Heading("Notes"), *(Paragraph(note, tone="quiet") for note in record.notes)])
-    page.blocks(outline.failures(record.failures[:_MOST_CAUSES]))
-    if rarer := record.failures[_MOST_CAUSES:]:
-        page.blocks([Paragraph(f"The full report has {count(len(rarer), 'rarer cause')} too.")])
+    page.blocks(_commonest(record.failures))
     _gist(page, record)
 
 
-def report_text(record: Record) -> str:
+def report_text(record: Record | BenchmarkRecord) -> str:
     """The summary without colour or wrapping."""
     text = io.StringIO()
     print_report(record, Console(file=text, force_terminal=False, force_jupyter=False, color_system=None))
@@ -85,7 +115,11 @@ class _Page:
                     self._table(block, indent)
 
     def _table(self, table: Table, indent: int) -> None:
-        rows = [[self.text(cell, "bold" if row.kind == "head" else "") for cell in row.cells] for row in table.rows]
+        def shown(row: Row, index: int) -> Text:
+            marked = index in row.bold  # By a star too, since a pipe or a log shows no bold.
+            return self.text("*" * marked + row.cells[index], "bold" if marked or row.kind == "head" else "")
+
+        rows = [[shown(row, index) for index in range(len(row.cells))] for row in table.rows]
         for index, column in enumerate(zip(*rows, strict=True)):
             width = max(cell.cell_len for cell in column)
             for cell in column:
@@ -136,7 +170,7 @@ def _gist(page: _Page, record: Record) -> None:
         counts = Text(", ").join(page.text(phrase, _VERDICTS[verdict]) for verdict, phrase in tally.items())
         page.line(page.text(section.stage.ljust(width)) + counts, indent=2, hang=width)
     page.console.line()
-    closing = [Paragraph(wording.fit_counts(record), "Fits:"), *outline.cautions(record)]
+    closing = [Paragraph(wording.fit_counts(record.fits), "Fits:"), *outline.cautions(record)]
     if codes := dict.fromkeys(flag.code for flag in record.flags if wording.is_warning(flag)):
         own = any(flag.method == CANDIDATE and wording.is_warning(flag) for flag in record.flags)
         advice = (

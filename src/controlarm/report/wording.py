@@ -7,10 +7,13 @@ from itertools import groupby
 from typing import get_args
 
 from controlarm.core.findings import CANDIDATE, Claim, Failure, Flag, Verdict
-from controlarm.core.record import PlanRecord, Record
+from controlarm.core.record import FitCounts, PlanRecord, Record
 from controlarm.core.text import count, printable
 
 MISSING = "–"
+MISWIRED = ("transposed", "inverted")
+# The flags that stand at the top of a report, with their opening words.
+READ_FIRST = {"no-causality-needed": "No causality needed.", "left-out": "Left out."}
 
 # Marks that reorder the text around them, and code points that no file can hold.
 _UNSHOWABLE = re.compile("[\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -93,11 +96,10 @@ def provisional(plan: PlanRecord) -> str:
 
 def is_warning(flag: Flag) -> bool:
     """Whether a flag puts the verdicts in doubt. Any tuned method now and then picks the end of a grid."""
-    return flag.code in ("transposed", "inverted") or (flag.method == CANDIDATE and flag.code != "grid-edge")
+    return flag.code in MISWIRED or (flag.method == CANDIDATE and flag.code != "grid-edge")
 
 
-def fit_counts(record: Record) -> str:
-    fits = record.fits
+def fit_counts(fits: FitCounts) -> str:
     return f"{fits.ok:,} ok, {fits.failed:,} failed, {fits.timeout:,} timed out, {fits.cached:,} from an earlier run."
 
 

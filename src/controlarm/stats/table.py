@@ -44,6 +44,8 @@ class FitTable(Generic[P]):
 
     def measured(self, metrics: Sequence[Metric] = tuple(METRICS.values())) -> "FitTable[P]":
         """The table with these metrics computed. A result that stands in several places is measured once."""
+        if not metrics:
+            return self
         distinct = list(dict.fromkeys(result for _, result in self._rows if result))
         found = measure(distinct, metrics)
         scored = {r: replace(r, metrics={**r.metrics, **new}) for r, new in zip(distinct, found, strict=True)}

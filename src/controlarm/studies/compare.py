@@ -1,50 +1,35 @@
 """Paired differences between the candidates of two runs of the same plan."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from controlarm.core.arrays import Floats
 from controlarm.core.errors import InputError
-from controlarm.core.findings import CANDIDATE, Lead, Standing, finite
+from controlarm.core.findings import CANDIDATE, Lead, finite
 from controlarm.core.record import PlanRecord, Record
 from controlarm.core.text import listing
 from controlarm.judging import wiring_check
 from controlarm.judging.one_series import RESAMPLED
+from controlarm.report.compared import Compared, Difference
 from controlarm.scenarios.draws import OBSERVED, SHIFTED
 from controlarm.stages import real_data
 from controlarm.stats.metrics import METRICS
 from controlarm.stats.paired import estimate, holm
 from controlarm.stats.verdict import Rule, standing
+from controlarm.studies.arguments import PathLike
 from controlarm.studies.saved import finished_run
 
 Cells = dict[tuple[str, str, str], dict[int, float]]
 
 
-@dataclass(frozen=True)
-class Difference:
-    """The first candidate's lead over the second in one place. `dropped` counts systems on which either failed."""
+def compare(first: PathLike, second: PathLike) -> Compared:
+    """The candidate of the run folder `first` against that of `second`, on each scenario and arm of their plan.
 
-    place: str
-    first: float | None
-    second: float | None
-    lead: Lead
-    standing: Standing
-    dropped: int
-
-
-@dataclass(frozen=True)
-class Compared:
-    first: PlanRecord
-    second: PlanRecord
-    differences: tuple[Difference, ...]
-
-
-def compare(first: Path, second: Path) -> Compared:
-    """Standings are corrected, by Holm's method, for the number of places compared."""
-    (plan, ours), (other, theirs) = _load(first), _load(second)
+    Standings are corrected, by Holm's method, for the number of places compared.
+    """
+    (plan, ours), (other, theirs) = _load(Path(first)), _load(Path(second))
     _refuse_different_plans(plan, other)
     pairs = {_label(*place): _paired(ours[place], theirs.get(place, {})) for place in ours}
     rule = Rule(plan.margin, plan.level)
@@ -57,7 +42,7 @@ def compare(first: Path, second: Path) -> Compared:
         figures = Lead(other.candidate, finite(mean), finite(low), finite(high), int(lead.n), float(p))
         means = finite(estimate(a + 0 * b).mean), finite(estimate(b + 0 * a).mean)
         differences.append(Difference(label, *means, figures, stands, len(a) - int(lead.n)))
-    return Compared(plan, other, tuple(differences))
+    return Compared(plan, other, tuple(differences), (str(first), str(second)))
 
 
 def _load(folder: Path) -> tuple[PlanRecord, Cells]:
@@ -78,20 +63,28 @@ def _load(folder: Path) -> tuple[PlanRecord, Cells]:
 
 
 def _refuse_different_plans(first: PlanRecord, second: PlanRecord) -> None:
+    if first.protocol != second.protocol:
+        raise InputError(
+            f"the first run used protocol {first.protocol} and the second protocol {second.protocol}, so their fits "
+            f"don't pair. Audit both with the same one, as in --protocol {first.protocol}."
+        )
     reasons = [
         f"{name} ({getattr(first, name)} against {getattr(second, name)})"
         for name in ("preset", "seed", "systems", "margin", "level", "stages")
         if getattr(first, name) != getattr(second, name)
     ]
-    odd = [
-        one.name
-        for one in first.scenarios + second.scenarios
-        if one not in first.scenarios or one not in second.scenarios
-    ]
+    # A plan of format 1 has neither family nor description.
+    ours, theirs = (
+        [(s.name, s.stages, s.system, s.params, s.max_lag, s.hashes) for s in p.scenarios] for p in (first, second)
+    )
+    odd = [one[0] for one in ours + theirs if one not in ours or one not in theirs]
     if odd and not reasons:
         reasons = [f"their scenarios or data ({', '.join(dict.fromkeys(odd))})"]
     if reasons:
-        raise InputError(f"the two plans differ in {listing(reasons)}, so their fits don't pair. Audit both alike.")
+        remedy = "Audit both alike."
+        if first.seed != second.seed and (confirmed := next((plan for plan in (first, second) if plan.confirm), None)):
+            remedy = f"--confirm drew the seed of {confirmed.candidate}: audit the other with --seed {confirmed.seed}."
+        raise InputError(f"the two plans differ in {listing(reasons)}, so their fits don't pair. {remedy}")
 
 
 def _label(stage: str, scenario: str, arm: str) -> str:

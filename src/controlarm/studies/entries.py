@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from controlarm.core.errors import InputError, unknown
 from controlarm.core.record import MethodRecord
-from controlarm.methods.method import Method
+from controlarm.methods.method import SUPPLIED, Method
 from controlarm.studies.arguments import MethodLike, as_params
 from controlarm.usercode.resolve import resolve
 
@@ -65,7 +65,8 @@ class MethodEntry:
 
     def record(self, method: Method) -> MethodRecord:
         reference = self.method if isinstance(self.method, str) else None
-        return MethodRecord(reference, {key: repr(value) for key, value in method.params.items()}, method.code)
+        params = {key: repr(value) for key, value in method.params.items()}
+        return MethodRecord(reference, params, method.code, tuple(filter(method.takes, SUPPLIED)))
 
 
 def on_device(device: str, methods: Mapping[str, Method]) -> dict[str, Method]:

@@ -15,8 +15,11 @@ from controlarm.files.disk import check_destination, write_whole
 from controlarm.report.claims import CLAIM_COLUMNS, claim_rows, csv_text
 from controlarm.report.html import render_html
 from controlarm.report.markdown import render_markdown
-from controlarm.report.report import Report
+from controlarm.report.outline import Reportable
+from controlarm.report.report import Benchmark, Report
 from controlarm.report.reproduction import PaperFigure, Reproduction
+from controlarm.report.score_tables import table_csv
+from controlarm.studies.arguments import PathLike
 
 SUFFIXES = {"html": ".html", "md": ".md", "latex": ".tex", "csv": ".csv", "json": ".json"}
 
@@ -34,14 +37,20 @@ def finished_run(folder: Path) -> StoredRun:
     return earlier
 
 
-def load_report(folder: Path) -> Report | Reproduction:
-    stored = finished_run(folder).report
+def load_run(folder: PathLike) -> Report | Benchmark | Reproduction:
+    """The report of a finished run, as `audit`, `benchmark` or `reproduce` returned it. Nothing is fitted."""
+    return report_in(finished_run(Path(folder)))
+
+
+def report_in(run: StoredRun) -> Report | Benchmark | Reproduction:
+    stored, folder = run.report, run.folder
     if stored is None:
         raise InputError(
             f"the run in {folder} has not finished, so it has no report. If it is no longer running, run the same "
             "command again: the finished fits are kept."
         )
-    return Reproduction.from_dict(stored) if stored.get("kind") == "reproduction" else Report.from_dict(stored)
+    kinds: dict[str, type[Report | Benchmark | Reproduction]] = {"benchmark": Benchmark, "reproduction": Reproduction}
+    return kinds.get(stored.get("kind", ""), Report).from_dict(stored)
 
 
 def choose_format(name: str | None, out: Path | None) -> str | None:
@@ -58,7 +67,7 @@ def choose_format(name: str | None, out: Path | None) -> str | None:
 
 def export_report(folder: Path, form: str, out: Path | None) -> str:
     """The report as text, which is written to `out` if that is given. LaTeX's figures are written beside it."""
-    report = load_report(folder)
+    report = load_run(folder)
     if out is not None:
         check_destination(out, [folder.expanduser() / STORE])
     if form == "json":
@@ -67,6 +76,8 @@ def export_report(folder: Path, form: str, out: Path | None) -> str:
         text = _latex_with_figures(report, out)
     elif form == "csv" and isinstance(report, Report):
         text = csv_text(CLAIM_COLUMNS, claim_rows(report))
+    elif form == "csv" and isinstance(report, Benchmark):
+        text = table_csv(report.table)
     elif form == "csv" and isinstance(report, Reproduction):
         text = csv_text([field.name for field in fields(PaperFigure)], map(astuple, report.figures))
     else:
@@ -76,7 +87,7 @@ def export_report(folder: Path, form: str, out: Path | None) -> str:
     return text
 
 
-def _latex_with_figures(report: Report | Reproduction, out: Path | None) -> str:
+def _latex_with_figures(report: Reportable, out: Path | None) -> str:
     from controlarm.report.latex import render_latex
     from controlarm.report.latex_text import unprintable
 

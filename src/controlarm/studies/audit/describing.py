@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from controlarm.core.findings import CANDIDATE
 from controlarm.core.record import MethodRecord, PlanRecord, ScenarioRecord
+from controlarm.core.seeds import digest
 from controlarm.fits import Fit
 from controlarm.judging.plan import Plan
-from controlarm.methods.method import SUPPLIED
+from controlarm.scenarios.draws import drawn_beforehand
 from controlarm.stages.catalogue import Stage
 from controlarm.studies.audit.request import Request
 
@@ -30,7 +31,7 @@ def describe(
         candidate=plan.candidate.name,
         code=plan.candidate.code,
         params=methods[CANDIDATE].params,
-        takes=tuple(name for name in SUPPLIED if plan.candidate.takes(name)),
+        takes=methods[CANDIDATE].takes,
         preset=plan.preset.name,
         provisional=plan.preset.provisional,
         stages=tuple(roles),
@@ -45,7 +46,7 @@ def describe(
         draft=plan.protocol.draft,
         tuning={name: control.tuning for name, control in plan.protocol.controls.items() if name in ran},
         methods=methods,
-        named=tuple(scenario.name for scenario in plan.named),
+        named=tuple(scenario.name for scenario in plan.named if scenario.name not in plan.left_out),
         variables=plan.variables,
         rows=plan.rows,
         data=own_data if request.card else {},
@@ -58,6 +59,9 @@ def _scenarios(plan: Plan, fits: Sequence[Fit]) -> tuple[ScenarioRecord, ...]:
     for stage, name in dict.fromkeys((fit.stage, fit.scenario) for fit in fits):
         if scenario := plan.listed.get((stage, name)):
             record = scenario.record()
+            if scenario.key is None and scenario.available is None:  # A user's simulator is known by what it draws.
+                drawn = drawn_beforehand(scenario, plan.seeds.replicates(scenario, plan.preset.replicates))
+                record = replace(record, hashes={"its replicates": digest([each.key for each in drawn])})
         else:
             record = ScenarioRecord(
                 name, (), None, {}, single[name].card.max_lag, dict(single[name].hashes), available=1

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,13 +13,54 @@ import numpy as np
 from controlarm.core.errors import InputError
 from controlarm.core.findings import CANDIDATE
 from controlarm.core.series import Series, default_names
+from controlarm.files.options import ReadOptions
+from controlarm.studies.arguments import PathLike, as_tuple, chosen
 from controlarm.studies.audit.external_scores import FORMAT, SCORES, SETTINGS, data_name, lookup_method
 from controlarm.studies.audit.planning import plan_for
 from controlarm.studies.audit.request import Request
-from controlarm.studies.config import Config
+from controlarm.studies.config import Config, ConfigSource
 
 
-def export(request: Request, folder: Path, informed: bool) -> int:
+def export(
+    folder: PathLike,
+    preset: str | None = None,
+    stages: Sequence[str] | None = None,
+    seed: int | None = None,
+    *,
+    scenarios: Sequence[str] | None = None,
+    replicates: int | None = None,
+    protocol: int | str | None = None,
+    config: ConfigSource | None = None,
+    informed: bool = False,
+    data: PathLike | Sequence[PathLike] | None = None,
+    card: PathLike | None = None,
+    read: ReadOptions | Mapping[str, Any] | None = None,
+) -> int:
+    """Write an audit's data sets into a new folder, for a method in another language, and return how many they are.
+
+    With `informed`, episodes and intervention targets are written too. The other arguments are those of `audit`.
+    """
+    request = Request(
+        os.fspath(folder),
+        preset,
+        chosen("stages", stages),
+        seed,
+        data=as_tuple(data),
+        card=card,
+        read=ReadOptions.of(read),
+        config=config,
+        scenarios=chosen("scenarios", scenarios),
+        replicates=replicates,
+        protocol=protocol,
+    )
+    if not all(isinstance(each, str | int | None) for each in (*request.stages, *request.scenarios, protocol)):
+        raise InputError(
+            'an export stores its plan by names. Give a simulator as "file.py:function", not as an object.'
+        )
+    return _export(request, Path(folder), informed)
+
+
+def _export(request: Request, folder: Path, informed: bool) -> int:
     """Write the data sets, `manifest.csv` and `export.json` into a new folder, and return how many data sets."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists and is not an empty folder. Export into a new one.")

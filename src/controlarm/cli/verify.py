@@ -1,0 +1,24 @@
+"""`controlarm verify`."""
+
+from typing import Annotated
+
+import typer
+
+from controlarm.cli import options
+from controlarm.cli.options import flag
+from controlarm.core.text import printable
+
+
+def command(
+    folder: options.Folder,
+    refits: Annotated[int, flag("--refits", "N", "How many fits of each method to repeat; 3 by default.")] = 3,
+    jobs: options.Jobs = None,
+    timeout: options.Timeout = None,
+) -> None:
+    """Check that a run folder holds what its report says. It imports the user's files that the run names."""
+    from controlarm.studies.verify.run import verify
+
+    found = verify(folder, refits=refits, jobs=jobs, timeout=timeout, progress=True)
+    print(printable(str(found)))
+    if not found.ok:
+        raise typer.Exit(1)

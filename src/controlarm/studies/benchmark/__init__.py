@@ -1,0 +1,1 @@
+"""A benchmark: any number of methods on any scenarios, in one table."""
