@@ -58,7 +58,7 @@ class Preset:
     sweeps: tuple[Sweep, ...] = ()
     other_networks: tuple[str, ...] = ()
     real: tuple[str, ...] = ()  # the real data sets that divide into replicates
-    violations: tuple[str, ...] = ()  # those on the map of where a method breaks
+    violations: tuple[Sweep, ...] = ()  # the sweeps on the map of where a method breaks
 
     @property
     def provisional(self) -> bool:

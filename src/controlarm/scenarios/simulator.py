@@ -5,9 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from controlarm.core.errors import InputError
+from controlarm.core.truth import SAME_TIME_NOTE
 from controlarm.scenarios.checked import as_sample, checked_sample
 from controlarm.scenarios.scenario import Replicate, Scenario
 from controlarm.usercode.loading import load
@@ -23,6 +22,9 @@ def simulator(given: str | Callable[[int], Any]) -> Scenario:
         raise InputError(f"the scenario {name} can't be called as draw(seed): {error}.") from None
     summary = (inspect.getdoc(draw) or "").partition("\n")[0] if inspect.isroutine(draw) else ""
     scenario = Scenario(name, lambda replicate: as_sample(draw(replicate.seed)), description=summary.rstrip("."))
-    by_lag = checked_sample(scenario, Replicate(0, 0)).truth.by_lag
-    deepest = 0 if by_lag is None else np.shape(by_lag)[2]
-    return replace(scenario, max_lag=getattr(draw, "max_lag", max(scenario.max_lag, deepest)))
+    truth = checked_sample(scenario, Replicate(0, 0)).truth
+    deepest, notes = (
+        0 if truth.by_lag is None else truth.by_lag.shape[2],
+        (SAME_TIME_NOTE,) * (truth.same_time is not None),
+    )
+    return replace(scenario, notes=notes, max_lag=getattr(draw, "max_lag", max(scenario.max_lag, deepest)))
