@@ -37,7 +37,7 @@ def test_fits_csv_has_a_row_for_each_fit_with_names_as_typed(folder):
     fits = pd.read_csv(folder / "fits.csv")
     assert list(fits) == ["scenario", "arm", "replicate", "method", "status", "seconds", *METRICS]
     assert fits.groupby(["scenario", "method"]).size().to_dict() == {(s, m): 6 for s in SCENARIOS for m in METHODS}
-    assert set(fits.dropna(subset="f1").method) == {"granger"}
+    assert set(fits.dropna(subset="f1").method) == {"granger", "ols"}
     by_place = ["scenario", "method", "replicate"]
     again = ca.load_fits(folder).sort_values(by_place, ignore_index=True)
     pd.testing.assert_frame_equal(again, fits.sort_values(by_place, ignore_index=True), check_dtype=False)

@@ -98,3 +98,6 @@ def main() -> None:
     except InputError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError:
+        print("error: the machine ran out of memory. Use fewer variables, lags or replicates.", file=sys.stderr)
+        sys.exit(2)

@@ -35,7 +35,7 @@ def fit_flags(table: FitTable[Fit], audited: bool = True) -> tuple[Flag, ...]:
     totals: Counter[str] = Counter()
     places: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for fit, result in _distinct(table):
-        # On the null controls' fits, and where there is no edge, empty scores and short training are just what is expected.
+        # On the null controls' fits, and where there is no edge, empty scores and short training are expected.
         if fit.arm != SHIFTED and fit.role != "untrained" and result.truth and result.truth.edges.any():
             totals[fit.role] += 1
             for code in result.flags:

@@ -104,6 +104,7 @@ def _coarseness(fitted: list[Result]) -> dict[str, str]:
         return {
             "degenerate": "All scores tie, even on strong planted edges, so they rank nothing. "
             "Lower the penalty or threshold, or return the scores from before it."
+            + "".join(f" {note}" for note in fitted[0].notes)
         }
     pairs = [between_variables(r.values).ravel() for r in fitted if r.values is not None]
     if len(np.unique(np.concatenate(pairs))) <= 2:

@@ -12,7 +12,7 @@ from controlarm.report.methods import scenario_table
 from controlarm.report.score_tables import layouts, seconds, setting_text
 
 _WIDEST = 5  # scenarios in one table
-_ROUTINE = ("grid-edge", "tuning")
+_ROUTINE = ("grid-edge", "tuning", "stale-fits", "noisy-repeats")
 
 
 def benchmark_outline(record: BenchmarkRecord) -> Document:

@@ -8,7 +8,7 @@ from controlarm.report.score_tables import Figures, Layout, layouts
 
 _WIDEST = 5  # scenarios that fit across the narrowest page
 _IN_ONE_COLUMN = 2  # scenarios that fit in one column of two
-_LONGEST_NAME, _LONGEST_HEAD = 16, 10  # in characters; a longer one is wrapped
+_LONGEST_NAME, _LONGEST_HEAD = 14, 10  # in characters; a longer one is wrapped
 
 
 def table_latex(table: ScoreTable) -> str:
@@ -19,7 +19,11 @@ def table_latex(table: ScoreTable) -> str:
 def _float(layout: Layout, number: int) -> str:
     columns = len(layout.scenarios)
     # The shares of the line that a wrapped name and a wrapped head may take.
-    kind, name, head = ("table", 0.36, 0.22) if columns <= _IN_ONE_COLUMN else ("table*", 0.22, 0.62 / columns)
+    kind, name, head = (
+        ("table", 0.3, 0.22)
+        if columns <= _IN_ONE_COLUMN
+        else ("table*", 0.865 - 0.135 * columns, min(0.62 / columns, 0.14))
+    )
     heads = [_fitted(text, _LONGEST_HEAD, "b", head, r"\centering") for text in layout.scenarios]
     rows = [
         [_fitted(method, _LONGEST_NAME, "t", name, r"\raggedright"), *map(_cell, cells), tex_anywhere(seconds)]
@@ -30,7 +34,7 @@ def _float(layout: Layout, number: int) -> str:
         [
             rf"\begin{{{kind}}}[t]",
             rf"\caption{{{tex_anywhere(layout.caption)}.}}\label{{tab:{label}-{number}}}",
-            r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{1.5pt}",
+            r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{1pt}",
             rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}l{'c' * columns}r@{{}}}}",
             r"\toprule",
             " & ".join(["Method", *heads, "s/fit"]) + r" \\",

@@ -71,7 +71,7 @@ def seconds(value: float | None) -> str:
     if value is None:
         return MISSING
     if value < 0.001:
-        return "<0.001"
+        return "<.001"
     return f"{value:.{3 if value < 0.1 else 2 if value < 1 else 1 if value < 10 else 0}f}"
 
 

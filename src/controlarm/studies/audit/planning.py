@@ -29,7 +29,6 @@ from controlarm.studies.audit.real_sets import with_real_data
 from controlarm.studies.audit.request import Request
 from controlarm.studies.config import Config
 from controlarm.studies.entries import MethodEntry, on_device
-from controlarm.usercode.user import UserMethod
 
 _TAKEN = (CANDIDATE, "linear-twin", "untrained")  # roles that the stages fill themselves
 log = logging.getLogger("controlarm")
@@ -178,9 +177,4 @@ def _distinct(items: Iterable[MethodLike | Mapping[str, object]]) -> list[Method
 def _confirming_seed(candidate: Method, request: Request) -> int:
     if request.seed is not None:
         raise InputError("--confirm takes its seeds from the candidate's code, so they can't be picked. Drop --seed.")
-    if isinstance(candidate, UserMethod) and candidate.code is None:
-        raise InputError(
-            f"--confirm needs a hash of the code of {candidate.name}, which can't be identified, as "
-            f"{candidate.fingerprint.reason}. Change that, or take a --seed that you have never used."
-        )
     return derive_seed("confirm", candidate.code, {k: v for k, v in candidate.params.items() if k != "device"})

@@ -116,7 +116,7 @@ def run_audit(planned: Audit, execution: Execution, folder: Path | None) -> Repo
         checked = run.results(planned.check)
         refuse_wrong_shape(checked)
         if not tally.stopped:
-            tally += run.execute(by_source(planned.fits), execution, total=len(planned.fits))
+            tally += run.execute(by_source(planned.fits), execution)
         table = run.results(planned.fits)
         report = report_of(planned, checked, table, tally, run.versions_tried(seeds), folder)
         run.save_report(stored := report.to_dict())

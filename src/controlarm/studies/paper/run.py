@@ -57,7 +57,7 @@ def reproduce(
             figures=figures,
             faults=judge.fault_effects(planned, results),
             findings=findings.answer(figures),
-            flags=judge.flags(results, tally.stopped),
+            flags=judge.flags(results, tally.stopped) + tally.flags,
             scores=mean_scores(results),
             fits=counted(tally),
         )

@@ -21,7 +21,7 @@ from controlarm.studies.verify.differences import csv_rows, differences
 from controlarm.studies.verify.rejudging import Rejudged, rejudge_audit, rejudge_benchmark, rejudge_reproduction
 
 _SHOWN = 12  # differences of one kind
-_UNREPEATABLE = "nondeterministic"
+_UNREPEATABLE = ("nondeterministic", "unstable")
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,7 +69,7 @@ def verify(
         *_some(list(_against_fits_csv(run, table))),
     ]
 
-    random = {flag.method for flag in report.flags if flag.code == _UNREPEATABLE}
+    random = {flag.method for flag in report.flags if flag.code in _UNREPEATABLE}
     repeatable = [fit for fit in again.fits if not {fit.role, fit.method.name} & random]
     sample, absent = refitting.choose(repeatable, stored, refits)
     refitted = refitting.refit(sample, stored, execution) if sample else []
