@@ -7,6 +7,7 @@ from violations.kit import drawn, scenario
 
 import controlarm as ca
 from controlarm.core.seeds import generator
+from controlarm.core.truth import Truth
 from controlarm.scenarios.scenario import Replicate
 from controlarm.scenarios.systems.autoregression import spectral_radius
 from controlarm.scenarios.systems.catalogue import draw_system
@@ -108,3 +109,11 @@ def test_a_system_that_the_change_makes_unstable_is_drawn_again_and_counted():
     samples = [strong.draw(Replicate(0, seed)) for seed in range(8)]
     assert any(sample.redraws for sample in samples)
     assert all(np.abs(sample.x).max() < 1e3 for sample in samples)
+
+
+def test_a_users_truth_may_hold_numbers_and_is_checked():
+    truth = Truth(np.eye(3, k=1), same_time=[[0, 0, -2], [0, 0, 0], [0, 0, 0]])
+    assert truth.scored.tolist() == [[False, True, False], [True, False, True], [False, True, False]]
+    for bad in (np.eye(2), np.ones((3, 3, 1)), np.full((3, 3), np.nan), "none"):
+        with pytest.raises(ca.InputError, match=r"same_time must be a \(K, K\) array"):
+            Truth(np.eye(3, k=1), same_time=bad)

@@ -1,6 +1,8 @@
 """What holds for every violation."""
 
 import pickle
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -144,5 +146,25 @@ def test_a_users_own_violation_is_known_by_what_it_draws():
     changed = VIOLATIONS["heavy-tails"](reverse(scenario("random"), 1), 0.3)
     assert changed.key is None
     assert np.array_equal(changed.draw(Replicate(0, 0)).x[:, ::-1], drawn("random+heavy-tails=0.3").x)
-    with pytest.raises(ca.InputError, match="must return a Sample"):
-        checked_sample(Violation("bare", lambda sample, level, rng: sample.x)(scenario("random"), 1), Replicate(0, 0))
+
+
+@pytest.mark.parametrize(
+    ("change", "why"),
+    [
+        (lambda sample: sample.x, "must return a Sample"),
+        (lambda sample: replace(sample, series=sample.series.select(np.arange(3))), "different variables"),
+        (lambda sample: replace(sample, series=replace(sample.series, x=sample.x * np.nan)), "not finite"),
+        (lambda sample: replace(sample, series=replace(sample.series, x=sample.x * 0)), "fewer than two variables"),
+    ],
+)
+def test_what_a_users_violation_returns_is_checked(change, why):
+    with pytest.raises(ca.InputError, match=why):
+        checked_sample(Violation("own", lambda sample, *_: change(sample))(scenario("random"), 1), Replicate(0, 0))
+
+
+def test_the_manual_gives_each_range_and_the_levels_on_the_map():
+    rows = (Path(__file__).parents[2] / "docs" / "violations.md").read_text(encoding="utf-8").splitlines()
+    for name, sweep in MAPPED.items():
+        levels = ", ".join(f"{level:g}" for level in sweep.values[1:])
+        ending = "| {:g} to {:g} | {} |".format(*sweep.along.range, levels)
+        assert any(row.startswith(f"| `{name}`") and row.endswith(ending) for row in rows), name

@@ -19,7 +19,7 @@ def audited(method, **more):
     """The claims of an audit whose fits run in this process."""
     audit = plan_audit(Request(method, stages=("false-alarms",), **more))
     findings = audit.stages[0].judge(audit.plan, FitTable((fit, perform(fit)) for fit in audit.fits))
-    return {claim.scope: claim for claim in findings.claims if claim.scope != "no-edges-real-noise"}
+    return {claim.scope: claim for claim in findings.claims}
 
 
 def verdict(shares, failed=False):
@@ -53,7 +53,8 @@ def test_pairwise_granger_raises_false_alarms_in_a_chain_and_pcmci_does_not():
 
 def test_a_method_that_squares_its_p_values_is_refuted_even_by_quick():
     claims = audited(squared)
-    assert len(claims) == 8
+    absent = claims.pop("no-edges-real-noise")
+    assert (len(claims), absent.verdict, "data fetch danube" in absent.reason) == (8, "not tested", True)
     assert {(claim.claim, claim.verdict) for claim in claims.values()} == {("p-values-hold", "refuted")}
     assert claims["no-edges"].low < claims["no-edges"].effect < claims["no-edges"].high < 0
 
@@ -101,3 +102,7 @@ def test_the_data_is_what_its_names_say():
         assert (np.corrcoef(x[1:], x[:-1])[0, 1] > 0.9) == name.endswith("persistent")
         assert (stats.kurtosis(x) > 2) == name.endswith("heavy-tails")
         assert (x.reshape(-1, 24).mean(axis=0).std() > 0.4 * x.std()) == name.endswith("season")
+
+
+def test_real_noise_fools_pairwise_granger(real_data):
+    assert audited("granger")["no-edges-real-noise"].verdict == "refuted"

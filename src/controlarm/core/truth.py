@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from controlarm.core.arrays import Floats, Indices, Mask
+from controlarm.core.errors import InputError
 from controlarm.core.series import Series
 
 SAME_TIME_NOTE = (
@@ -28,6 +29,22 @@ class Truth:
     by_lag: Mask | None = None
     excluded: Mask | None = None
     same_time: Mask | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("edges", "by_lag", "excluded", "same_time"):
+            if name == "edges" or getattr(self, name) is not None:
+                object.__setattr__(self, name, self._marks(name))
+
+    def _marks(self, name: str) -> Mask:
+        """This part as booleans, from any array that is non-zero where they are true."""
+        cells, lagged = np.asarray(getattr(self, name)), name == "by_lag"
+        fits = cells.ndim == 2 + lagged and cells.shape[:2] == (len(self.edges),) * 2
+        if not fits or cells.dtype.kind not in "biuf" or (cells.dtype.kind == "f" and np.isnan(cells).any()):
+            raise InputError(
+                f"Truth.{name} must be a {'(K, K, lags)' if lagged else '(K, K)'} array of booleans or numbers, "
+                f"without NaN. It has shape {cells.shape}, and holds {cells.dtype}."
+            )
+        return cells.astype(bool, copy=False)
 
     @classmethod
     def from_lags(cls, by_lag: Mask) -> Self:

@@ -1,10 +1,12 @@
 """Is the rate of false edges what the candidate says? It runs alone, on data in which most pairs have no edge."""
 
+from controlarm.core.errors import InputError
 from controlarm.fits import Fit
 from controlarm.judging import alarms
 from controlarm.judging.claims import not_tested
 from controlarm.judging.plan import Findings, Plan
-from controlarm.scenarios.violations.null_data import simulated_nulls
+from controlarm.scenarios.real.catalogue import DataAbsent, load_real
+from controlarm.scenarios.violations.null_data import real_null, simulated_nulls
 from controlarm.stats.alarm_rates import STATED
 from controlarm.stats.table import FitTable
 
@@ -15,6 +17,8 @@ CONTROLS = (
     "correcting each pair for its lags. A selected graph states no rate, and is held to the same one."
 )
 
+_REAL, _SOURCE = "no-edges-real-noise", "danube"
+_ABSENT = f"It needs the {_SOURCE} data. Run `controlarm data fetch {_SOURCE}`."
 _NEITHER = "The candidate returned neither p-values nor a selected graph. Return Scores(values, pvalues) to test them."
 
 
@@ -22,6 +26,12 @@ def list_fits(plan: Plan) -> list[Fit]:
     if plan.named:
         return plan.fits(NAME, plan.scenarios, plan.beside({}))
     scenarios = list(plan.usable(simulated_nulls(plan.variables, plan.rows)))
+    try:
+        scenarios.append(real_null(_REAL, load_real(_SOURCE)))
+    except DataAbsent:
+        pass  # `judge` says so.
+    except InputError as error:
+        plan.left_out[_REAL] = str(error)
     return plan.fits(NAME, scenarios, plan.beside({}))
 
 
@@ -32,4 +42,6 @@ def judge(plan: Plan, table: FitTable) -> Findings:
         failed = results and not any(result and result.scores for result in results)
         reason = "No fit finished: mend the failures, and run the same command again." if failed else _NEITHER
         return Findings((not_tested(NAME, plan, alarms.P_VALUES.claim, "all", reason),))
-    return alarms.judge(NAME, plan, table, outputs, scenarios)
+    absent = [] if plan.named or _REAL in scenarios else outputs
+    findings = alarms.judge(NAME, plan, table, outputs, scenarios)
+    return findings + Findings(tuple(not_tested(NAME, plan, output.claim, _REAL, _ABSENT) for output in absent))

@@ -1,6 +1,5 @@
 """Data on which to count false edges: no edge at all, or a chain with many absent pairs beside its edges."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ from controlarm.core.seeds import digest, generator
 from controlarm.core.series import Series
 from controlarm.core.truth import Sample, Truth
 from controlarm.scenarios.planted.noise import RealNoise
+from controlarm.scenarios.real.replicates import RealData
 from controlarm.scenarios.scenario import Replicate, Scenario
 from controlarm.scenarios.systems.autoregression import Autoregression
 from controlarm.scenarios.systems.equations import Equations
@@ -72,13 +72,14 @@ def simulated_nulls(variables: int | None = None, rows: int | None = None) -> li
     ]
 
 
-def real_null(name: str, source: str, records: Sequence[Sample]) -> Scenario:
-    """A replicate copies the noise of a few variables, picked at random from one of `records`."""
+def real_null(name: str, data: RealData) -> Scenario:
+    """A replicate copies the noise of a few variables, picked at random from one replicate of `data`."""
 
     def draw(replicate: Replicate) -> Sample:
         rng = generator("null", replicate.seed)
-        series = records[rng.integers(len(records))].series
+        series = data.series(int(rng.integers(len(data))))
         copy = RealNoise.of(series.select(rng.permutation(series.varying)[:VARIABLES])).copy(rng)
         return Sample(Series.of(copy.x), Truth(np.zeros((copy.variables, copy.variables), bool)))
 
-    return Scenario(name, draw, description=f"No edges, with the tails, memory and seasons of {source}")
+    description = f"No edges, with the tails, memory and seasons of {data.card.name}"
+    return Scenario(name, draw, description=description, hashes=data.hashes)

@@ -61,7 +61,7 @@ SAMPLING = (
     Violation(
         "subsample",
         _subsample,
-        sentence="Of every so many rows, only the first is kept.",
+        sentence="Every nth row is kept, where n is the level.",
         on_truth=_COARSE,
         range=(1, 100),
         neutral=1,

@@ -47,6 +47,10 @@ class Violation:
     whole: bool = False
     masks: bool = False
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name or not callable(self.change):
+            raise InputError('a violation is a name and a function, as in Violation("dropout", dropout).')
+
     def __call__(self, scenario: Scenario, level: float) -> Scenario:
         """`scenario` at this level. It keeps its seeds, so that all levels are paired."""
         level = self._checked(level)
@@ -142,11 +146,13 @@ def _usable(sample: Sample, name: str) -> Sample:
     """With its missing cells filled again, so that they follow the measured ones whatever the order of violations."""
     if not isinstance(sample, Sample):
         raise InputError(f"the violation {name} returned {type(sample).__name__}, and must return a Sample.")
+    if sample.x.shape[1:] != sample.truth.shape[1:] or sample.series.variables != len(sample.series.names):
+        raise InputError(f"{name} gives data and a graph of different variables. Choose some with sample.select.")
     if sample.series.rows < FEWEST_ROWS:
         raise InputError(f"{name} leaves {sample.series.rows} of the {FEWEST_ROWS} rows needed. Lower its level.")
     series = filled(sample.series)
     if not np.abs(series.x).max() < 1e150:
-        raise InputError(f"{name} makes values too large to compute with. Lower its level.")
+        raise InputError(f"{name} makes values that are not finite, or too large to square. Lower its level.")
     if len(series.varying) < 2:
         raise InputError(f"{name} leaves fewer than two variables that vary. Lower its level.")
     return replace(sample, series=series)
