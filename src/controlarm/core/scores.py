@@ -191,7 +191,7 @@ def _numbers(values: Any, what: str, names: tuple[str, ...] = (), masked: float 
     try:
         if not np.iscomplexobj(values):
             if isinstance(values, np.ma.MaskedArray):
-                values = values.astype(np.float64).filled(masked)
+                values = np.ma.filled(values.astype(np.float64), masked)
             return np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ShapeError(f"{what} are not an array of numbers: {error}") from None
