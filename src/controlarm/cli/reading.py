@@ -12,7 +12,8 @@ from controlarm.cli.options import flag
 from controlarm.files.options import ReadOptions
 
 Files = Annotated[
-    list[Path], typer.Argument(metavar="FILE...", help="CSV, Excel, Parquet, NumPy, PSL or CauseMe files.")
+    list[Path],
+    typer.Argument(metavar="FILE...", help="CSV, Excel, Parquet, NumPy, MATLAB, NetCDF, PSL or CauseMe files."),
 ]
 Columns = Annotated[list[str] | None, flag("--columns", "A,B", "The columns to use, in this order.")]
 Episode = Annotated[str | None, flag("--episode", "COLUMN", "The column that labels separate recordings.")]
@@ -25,8 +26,11 @@ Missing = Annotated[
     list[str] | None, flag("--missing", "MARK", "A mark for a missing value, such as -999. Repeatable.")
 ]
 HeaderLine = Annotated[int | None, flag("--header-line", "N", "The line that names the columns; 0 if none does.")]
-Sheet = Annotated[str | None, flag("--sheet", "NAME", "The Excel sheet, or the member of an archive.")]
+Sheet = Annotated[str | None, flag("--sheet", "NAME", "The Excel sheet, MATLAB array or member of an archive.")]
 Combine = Annotated[str | None, flag("--combine", "HOW", 'Several files: "join" them on time, or take as "episodes".')]
+Long = Annotated[str | None, flag("--long", "COLUMN", "In a long table, the column that names the variables.")]
+Axes = Annotated[str | None, flag("--axes", "ORDER", "An array's axes, such as trial,channel,time or variable,time.")]
+Resample = Annotated[str | None, flag("--resample", "STEP", "Average the rows in equal steps, such as 15min or 1d.")]
 
 FLAGS = {
     "columns": Columns,
@@ -40,6 +44,9 @@ FLAGS = {
     "header_line": HeaderLine,
     "sheet": Sheet,
     "combine": Combine,
+    "long": Long,
+    "axes": Axes,
+    "resample": Resample,
 }
 
 

@@ -11,6 +11,7 @@ from controlarm.core.arrays import Floats, Indices
 from controlarm.core.errors import InputError
 from controlarm.core.series import default_names
 from controlarm.files.arrays import as_intervened, as_matrix
+from controlarm.files.axes import axis_order, misplaced_time
 from controlarm.files.options import ReadOptions
 from controlarm.files.prepare import Observed
 from controlarm.files.raw import RawTable
@@ -39,6 +40,11 @@ def read_raw(
         from controlarm.files.reader.read import read_raw_files
 
         return read_raw_files(parts, options or ReadOptions(), refuse_sentinels)
+    if options is not None and options.axes and hasattr(x, "ndim") and not _is_frame(x):
+        x, intervened = (_turned(array, options.axes) for array in (x, intervened))
+        options = replace(options, axes=None)
+    elif getattr(x, "ndim", 0) == 3 and 0 < x.shape[0] * (x.shape[1] - 1) < x.shape[2] > x.shape[1]:
+        raise misplaced_time(tuple(x.shape), "the data")  # No method could run on it.
     in_episodes = (parts is x and _is_table(x[0])) or getattr(x, "ndim", 0) == 3
     if in_episodes and episode is not None:
         raise InputError("the data is already a list of episodes, so leave out episode=.")
@@ -54,6 +60,13 @@ def read_raw(
     if in_episodes:
         x, episode = _stack(parts)
     return _from_array(as_matrix(x, "the data"), episode, intervened)
+
+
+def _turned(array: Any, axes: str) -> Any:
+    if array is None:
+        return None
+    array = np.asanyarray(array.detach().cpu() if hasattr(array, "detach") else array)
+    return array.transpose(axis_order(array.shape, axes, "the data"))
 
 
 def _from_array(x: Floats, episode: Any, intervened: Any) -> RawTable:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from controlarm.core.errors import InputError, unknown, whole_number
+from controlarm.files.axes import parse_axes
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 
@@ -24,6 +25,9 @@ class ReadOptions:
     header_line: int | None = None  # 0: there is no header
     sheet: str | None = None
     combine: str | None = None
+    long: str | None = None
+    axes: str | None = None
+    resample: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("columns", "missing"):
@@ -39,6 +43,10 @@ class ReadOptions:
             raise InputError(f'--decimal takes "." or ",", not "{self.decimal}".')
         if self.combine not in (None, "join", "episodes"):
             raise unknown("way to --combine files", self.combine, ("join", "episodes"))
+        if self.axes is not None:
+            object.__setattr__(self, "axes", parse_axes(self.axes))
+        if self.resample is not None:
+            object.__setattr__(self, "resample", str(self.resample))
         if self.header_line is not None:
             whole_number("--header-line", self.header_line, 0)
 

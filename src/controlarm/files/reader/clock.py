@@ -1,7 +1,7 @@
 """Which columns of a sheet tell the time."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,27 +9,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from controlarm.core.arrays import Floats
-from controlarm.core.errors import InputError
 from controlarm.files.options import ReadOptions
 from controlarm.files.reader.dates import from_fields, from_seconds, is_time_of_day, looks_like_dates, to_times
+from controlarm.files.reader.labels import texts
+from controlarm.files.reader.numbers import matches
+from controlarm.files.reader.parts import from_parts, with_hours
 from controlarm.files.reader.sheet import Cells, Sheet
+from controlarm.files.reader.spelling import TIME_NAME
 from controlarm.files.reader.timeline import Times, is_dated
 
 _DATE_NAME = re.compile(
     r"(date|datum|fecha|day|month|date_?time|time_?stamp|time|epoch|unix)\b.*|yyyy.*", re.IGNORECASE
 )
-_TIME_NAME = re.compile(
-    r"(time|t|ts|date|datum|date_?time|time_?stamp|time_?step|step|index|idx|row|frame|sample|tick|period|epoch|zeit"
-    r"|year|jahr|month|week|day|hour|minute|second|sec|unnamed: 0|yyyy\w*)s?([ _](m?s|sec|min|h)|\s*[(\[].*)?",
-    re.IGNORECASE,
-)
-_PARTS = {
-    "year": ("year", "yr", "yyyy", "jahr"),
-    "month": ("month", "mon", "mo", "mm", "monat"),
-    "day": ("day", "dy", "dd", "tag"),
-    "hour": ("hour", "hr", "hh", "stunde"),
-    "minute": ("minute", "mn"),
-}
 _CALENDAR_NAMES = {"year", "quarter", "month", "week", "day", "weekday", "doy", "hour", "jahr", "monat", "tag"}
 _EPOCH_DAY = np.datetime64("1970-01-01")
 _EXCEL_EPOCH_DAYS = 25_569
@@ -57,11 +48,15 @@ def find_clock(sheet: Sheet, numbers: dict[str, Floats], dated: list[str], optio
             return Clock(_as_calendar(name, numbers[name]), (name,))
         return _from_dates(sheet, [name, *(other for other in dated if other != name)], options)
     if dated:
-        return _from_dates(sheet, dated, options)
+        clock = _from_dates(sheet, dated, options)
+        assert clock.time is not None
+        time, hours = with_hours(clock.time, numbers)
+        return Clock(time, (*clock.columns, *hours))
     if options.date_format:  # A spelling that we wouldn't have known for a date.
         name = next((name for name in sheet.columns if _DATE_NAME.fullmatch(name)), next(iter(sheet.columns)))
         return Clock(_times(sheet, name, options), (name,))
-    return _from_parts(sheet, numbers) or _from_numbers(sheet, numbers)
+    parts = from_parts(sheet, numbers)
+    return Clock(*parts) if parts else _from_numbers(sheet, numbers)
 
 
 def repeats_time(name: str, values: Floats, clock: Clock) -> bool:
@@ -69,8 +64,17 @@ def repeats_time(name: str, values: Floats, clock: Clock) -> bool:
     return (
         _is_row_count(values)
         or (is_dated(clock.time) and name.casefold() in _CALENDAR_NAMES and _are_whole(values))
-        or (clock.time is not None and _TIME_NAME.fullmatch(name) is not None and _steps_like_time(values))
+        or (clock.time is not None and TIME_NAME.fullmatch(name) is not None and _steps_like_time(values))
+        or _is_decimal_year(values, clock.time)
     )
+
+
+def _is_decimal_year(values: Floats, time: Times | None) -> bool:
+    """Such as 1958.21 for March 1958."""
+    if time is None or not is_dated(time) or not 1000 < values[0] < 2200:
+        return False
+    apart = np.abs(values - 1970 - (time - _EPOCH_DAY) / np.timedelta64(31_556_952, "s"))
+    return not (apart > 0.1).any() and not np.isnan(apart).all()
 
 
 def _times(sheet: Sheet, name: str, options: ReadOptions) -> Times:
@@ -78,12 +82,16 @@ def _times(sheet: Sheet, name: str, options: ReadOptions) -> Times:
     if isinstance(cells, np.ndarray):
         if cells.dtype.kind == "M":
             return cells
-        cells = pc.cast(pa.array(cells, from_pandas=True), pa.large_string())
+        cells = texts(cells)
     return to_times(cells, options.date_format, partial(sheet.place, column=name))
 
 
 def _from_dates(sheet: Sheet, dated: list[str], options: ReadOptions) -> Clock:
     """From the first column of dates, and from the first that has only a time of day."""
+    for name in dated[1:]:  # 18.00.00 is a time of day in Italy, and beside a date it can be nothing else.
+        cells = sheet.columns[name]
+        if not isinstance(cells, np.ndarray) and matches(cells.drop_null(), r"^[012]?\d\.[0-5]\d\.00$").all():
+            sheet = replace(sheet, columns={**sheet.columns, name: pc.replace_substring(cells, ".", ":")})
     clocks = [name for name in dated if is_time_of_day(sheet.columns[name])]
     days = [name for name in dated if name not in clocks]
     if not (days and clocks):
@@ -98,37 +106,12 @@ def _from_dates(sheet: Sheet, dated: list[str], options: ReadOptions) -> Clock:
     return Clock(time, (days[0], clocks[0]))
 
 
-def _from_parts(sheet: Sheet, numbers: dict[str, Floats]) -> Clock | None:
-    """From columns for the year and the quarter, or the year, the month and perhaps the day, hour and minute."""
-    folded = {name.casefold(): name for name in numbers}
-    if "quarter" in folded and "year" in folded and "month" not in folded:
-        parts = (folded["year"], folded["quarter"])
-        return Clock(from_fields(numbers[parts[0]], 3 * numbers[parts[1]] - 2, np.ones(len(sheet.lines))), parts)
-    found: dict[str, str] = {}
-    for part, spellings in _PARTS.items():
-        name = next((folded[spelling] for spelling in spellings if spelling in folded), None)
-        if name is None:
-            break
-        found[part] = name
-    if "month" not in found:
-        return None
-    year, month, day, hour, minute = (
-        numbers[found[part]] if part in found else np.full(len(sheet.lines), float(part == "day")) for part in _PARTS
-    )
-    time = from_fields(year, month, day) + (from_seconds(3600 * hour + 60 * minute) - _EPOCH_DAY)
-    bad = np.isnat(time) & ~np.isnan(year + month + day + hour + minute)
-    if bad.any():
-        place = sheet.place(int(bad.argmax()), found["month"])
-        raise InputError(f"{place}: the year, month and day name no date. Fix the row, or give --time.")
-    return Clock(time, tuple(found.values()))
-
-
 def _from_numbers(sheet: Sheet, numbers: dict[str, Floats]) -> Clock:
     """A column that is named for time and steps like it, or a first column that does so exactly."""
     for position, name in enumerate(sheet.columns):
         if name not in numbers:
             continue
-        values, named = numbers[name], name in sheet.index or _TIME_NAME.fullmatch(name)
+        values, named = numbers[name], name in sheet.index or TIME_NAME.fullmatch(name)
         if (named and _steps_like_time(values)) or (position == 0 and (_is_ramp(values) or _is_row_count(values))):
             return Clock(_as_calendar(name, values), (name,))
     return Clock()

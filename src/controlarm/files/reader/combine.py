@@ -31,7 +31,7 @@ def combine(tables: Sequence[Variables], labels: Sequence[str], options: ReadOpt
         if not dated and len(tables[0].names) > 1:
             return _noted(stack(tables), "The files have the same columns, so each is an episode; see --combine.")
         if len(tables[0].names) > 1 and not options.columns:
-            first, *rest = tables[0].names
+            first, *rest = sorted(tables[0].names, key=tables[0].labelled.__contains__)
             note = (
                 f'The files have the same columns and dates, so each gives one variable: its first, "{first}", and not '
                 f"{listing(f'{chr(34)}{name}{chr(34)}' for name in rest[:5])}. Choose with --columns, or see --combine."
@@ -59,7 +59,9 @@ def file_labels(paths: Sequence[Path], captions: Sequence[Sequence[str]]) -> lis
 def join(tables: Sequence[Variables]) -> Variables:
     """Side by side, over the times that all cover. A time that one of them lacks is missing there."""
     names, renamed = distinct(name for table in tables for name in table.names)
-    merged = Variables(_sources(tables), tables[0].values, tuple(names), notes=(*_notes(tables), *renamed))
+    merged = Variables(
+        _sources(tables), tables[0].values, tuple(names), notes=(*_notes(tables), *renamed), twice=_twice(tables)
+    )
     _check_joinable(tables)
     times = [table.time for table in tables if table.time is not None]
     if not times:
@@ -109,6 +111,7 @@ def stack(tables: Sequence[Variables]) -> Variables:
         np.concatenate(recordings),
         np.concatenate(marks) if marks else None,
         _notes(tables),
+        twice=_twice(tables),
     )
 
 
@@ -131,7 +134,9 @@ def _check_joinable(tables: Sequence[Variables]) -> None:
             )
         own = table.timeline()
         if abs(own.size - step.size) > 0.2 * step.size:
-            raise InputError(f"{both} have steps of {step.step} and {own.step}. Resample them to one step.")
+            raise InputError(
+                f"{both} have steps of {step.step} and {own.step}. Resample them to one step with --resample."
+            )
 
 
 def _labelled(tables: Sequence[Variables], labels: Sequence[str]) -> list[Variables]:
@@ -163,6 +168,10 @@ def _continued(pieces: Sequence[Variables]) -> Variables:
 
 def _noted(table: Variables, note: str) -> Variables:
     return replace(table, notes=(*table.notes, note))
+
+
+def _twice(tables: Sequence[Variables]) -> tuple[np.datetime64, ...]:
+    return tuple(sorted({start for table in tables for start in table.twice}))
 
 
 def _sources(tables: Sequence[Variables]) -> str:

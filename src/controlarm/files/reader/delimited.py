@@ -12,15 +12,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from controlarm.core.errors import InputError
-from controlarm.files.limits import check_columns, check_variables
+from controlarm.files.limits import MAX_VARIABLES, check_columns, check_variables
 from controlarm.files.options import SEPARATORS, ReadOptions
-from controlarm.files.reader.grid import HEAD_ROWS, Grid, to_sheet
+from controlarm.files.reader.grid import HEAD_ROWS, Grid
+from controlarm.files.reader.layout import to_sheet
 from controlarm.files.reader.sheet import Sheet
 from controlarm.files.reader.spelling import SPACES, is_missing, is_value
+from controlarm.files.reader.wide import time_headings
 
 _SAMPLE_CHARACTERS = 1_000_000
 _SAMPLE_LINES = 30
 _LONGEST_CELL_LINES = 20  # A quoted cell that runs on further has swallowed rows of data.
+_LAST_COMMENT = re.compile(r"(?m)^#(.*)(?=\n[ \t]*([-+.\d].*))")
 _DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)  # Excel's first line
 
 
@@ -29,12 +32,10 @@ def read_delimited(text: str, source: str, options: ReadOptions) -> Sheet:
     if declared:
         text = text[declared.end() - 1 :]
     separator = options.separator or (declared[1] if declared else _likeliest_separator(_sample(text)))
-    if separator == " ":  # A header that is also a comment has one field too many.
-        text = (
-            re.sub(r"(?m)^# (?=.*\n[ \t]*[-+.\d])", "", text[:_SAMPLE_CHARACTERS], count=1) + text[_SAMPLE_CHARACTERS:]
-        )
+    if separator == " ":
+        text = _LAST_COMMENT.sub(_uncommented, text[:_SAMPLE_CHARACTERS], count=1) + text[_SAMPLE_CHARACTERS:]
     grid = Grid.of_rows(_quoted_rows(text, separator, source)) if '"' in text else _split(text, separator)
-    sheet = to_sheet(grid, source, options.header_line, separator)
+    sheet = to_sheet(grid, source, options, separator)
     if separator == ",":
         return sheet
     name = next((name for name, mark in SEPARATORS.items() if mark == separator), f'"{separator}"')
@@ -47,14 +48,25 @@ def check_width(content: bytes, source: str, options: ReadOptions) -> None:
     separator = options.separator or _likeliest_separator(sample)
     columns = min((len(line.split(separator.strip(" ") or None)) for line in sample[-3:]), default=0)
     check_columns(source, columns)
-    check_variables(0 if options.columns else columns - 1)  # One may be the time.
+    if columns > MAX_VARIABLES and not (options.columns or options.axes):
+        top = content[:_SAMPLE_CHARACTERS].decode("latin-1").splitlines()[:20]
+        if not any(time_headings([cell.strip(SPACES) for cell in _fields(line, separator)]) for line in top):
+            check_variables(
+                columns - 1, len(sample) if len(content) <= _SAMPLE_CHARACTERS else None
+            )  # One may be time.
+
+
+def _uncommented(comment: re.Match[str]) -> str:
+    """The comment above the data is its header if it has a word for each column, or for all but the first."""
+    words, columns = (len(_fields(line, " ")) for line in comment.groups())
+    return comment[1] if columns - 1 <= words <= columns else "#" + "\u00a0".join(comment[1].split())
 
 
 def _sample(text: str) -> list[str]:
     """Some lines from past any preamble."""
     lines = text[:_SAMPLE_CHARACTERS].split("\n", HEAD_ROWS)
     whole = lines[:-1] if len(lines) > 1 and (len(lines) > HEAD_ROWS or len(text) > _SAMPLE_CHARACTERS) else lines
-    return [line for line in whole if re.search(r"\d", line)][-_SAMPLE_LINES:]
+    return ([line for line in whole if re.search(r"\d", line)] or whole)[-_SAMPLE_LINES:]
 
 
 def _likeliest_separator(sample: list[str]) -> str:
@@ -63,10 +75,10 @@ def _likeliest_separator(sample: list[str]) -> str:
     def understood(separator: str) -> int:
         rows = [_fields(line[:2000], separator) for line in sample]
         cells = [cell.strip(SPACES) for row in rows if len(row) > 1 for cell in row]
-        return sum(len(cell) for cell in cells if is_value(cell) or is_missing(cell))
+        return sum(len(cell) for cell in cells if (is_value(cell) and cell[-1] != ",") or is_missing(cell))
 
     best = max(SEPARATORS.values(), key=understood)
-    return best if understood(best) else ","
+    return best if understood(best) else max(",;\t|", key="".join(sample).count)
 
 
 def _fields(line: str, separator: str) -> list[str]:

@@ -10,7 +10,8 @@ from typing import Any
 
 from controlarm.core.errors import InputError, unknown
 from controlarm.files.options import ReadOptions
-from controlarm.files.reader.grid import HEAD_ROWS, Grid, to_sheet
+from controlarm.files.reader.grid import HEAD_ROWS, Grid
+from controlarm.files.reader.layout import to_sheet
 from controlarm.files.reader.sheet import Sheet
 
 
@@ -24,7 +25,7 @@ def read_excel(content: bytes, source: str, options: ReadOptions) -> Sheet:
         title = options.sheet or _only_page_of_data(pages, source)
         if title not in pages:
             raise InputError(f"{source}: {unknown('sheet', title, pages)}")
-        sheet = to_sheet(Grid.of_rows(_rows(pages[title])), source, options.header_line, None, "row")
+        sheet = to_sheet(Grid.of_rows(_rows(pages[title])), source, options, None, "row")
     return replace(sheet, notes=(f'Read the sheet "{title}".', *sheet.notes)) if len(pages) > 1 else sheet
 
 
@@ -33,7 +34,8 @@ def _only_page_of_data(pages: dict[str, Any], source: str) -> str:
 
     def holds_data(page: Any) -> bool:
         rows = islice(_rows(page), HEAD_ROWS)
-        return sum(sum(cell[-1:].isdigit() for cell in cells) > 1 for _, cells in rows) >= 10
+        numbers = [sum(cell[-1:].isdigit() for cell in cells) for _, cells in rows]
+        return sum(found > 1 for found in numbers) >= 10 or sum(found >= 10 for found in numbers) > 1
 
     titles = [title for title, page in pages.items() if page.sheet_state == "visible" and holds_data(page)]
     if len(titles) > 1:

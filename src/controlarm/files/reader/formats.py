@@ -12,28 +12,28 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-import numpy as np
 import pyarrow as pa
 
 from controlarm.core.errors import InputError, unknown
 from controlarm.files import limits
-from controlarm.files.arrays import as_matrix
 from controlarm.files.disk import decode
 from controlarm.files.options import ReadOptions
+from controlarm.files.reader.arrays import read_numpy
 from controlarm.files.reader.delimited import check_width, read_delimited
 from controlarm.files.reader.excel import read_excel
 from controlarm.files.reader.frames import frame_sheet
+from controlarm.files.reader.matlab import read_matlab
+from controlarm.files.reader.netcdf import read_netcdf
 from controlarm.files.reader.psl import is_psl, read_psl
 from controlarm.files.reader.sheet import Sheet
 
 ZIP = b"PK\x03\x04"
+_MATLAB = (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT")
+_NETCDF = (b"CDF\x01", b"CDF\x02", b"\x89HDF")
 _PACKERS = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _FOREIGN = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
-    b"\x89HDF": "HDF5 or NetCDF",
-    b"CDF\x01": "NetCDF",
-    b"CDF\x02": "NetCDF",
-    b"MATLAB 5": "a MATLAB file",
+    b"CDF\x05": "NetCDF in the CDF-5 format",
     b"%PDF-": "a PDF",
 }
 _MARKUP = {
@@ -48,9 +48,16 @@ def parse(content: bytes, source: str, options: ReadOptions) -> Sheet:
     if content.startswith(ZIP):
         return _from_zip(content, source, options)
     if content.startswith(b"\x93NUMPY"):
-        return _from_numpy(content, source)
+        with damage(source, "NumPy file"):
+            return read_numpy(content, source, options.axes)
+    if content.startswith(_MATLAB) or (source.lower().endswith(".mat") and 0 in content[:4]):  # Version 4 has no mark.
+        with damage(source, "MATLAB file"):
+            return read_matlab(content, source, options)
+    if content.startswith(_NETCDF):
+        with damage(source, "NetCDF file"):
+            return read_netcdf(content, source, options)
     if content.startswith(b"PAR1"):
-        return _from_parquet(content, source)
+        return _from_parquet(content, source, options.axes)
     for start, kind in _FOREIGN.items():
         if content.startswith(start):
             raise _foreign(source, kind)
@@ -121,22 +128,7 @@ def _from_zip(content: bytes, source: str, options: ReadOptions) -> Sheet:
         return parse(archive.read(names[chosen]), f"{source}/{names[chosen]}", replace(options, sheet=None))
 
 
-def _from_numpy(content: bytes, source: str) -> Sheet:
-    if re.search(rb"'\|O'", content[:10_000].split(b"\n")[0]):
-        raise InputError(f"{source} holds Python objects, which are unsafe to load. Save an array of floats.")
-    with damage(source, "NumPy file"):
-        array = np.load(io.BytesIO(content), allow_pickle=False)
-    if array.dtype.names:
-        return frame_sheet(array.ravel(), source)
-    if array.ndim != 3:
-        return frame_sheet(as_matrix(array[:, None] if array.ndim == 1 else array, source), source)
-    episodes, rows, variables = array.shape
-    sheet = frame_sheet(as_matrix(array.reshape(episodes * rows, variables), source), source)
-    labels = np.repeat(np.arange(episodes, dtype=np.float64), rows)
-    return replace(sheet, columns={**sheet.columns, "episode": labels}, notes=("Axes: (episode, time, variable).",))
-
-
-def _from_parquet(content: bytes, source: str) -> Sheet:
+def _from_parquet(content: bytes, source: str, axes: str | None) -> Sheet:
     import pyarrow.parquet as pq
 
     with damage(source, "Parquet file"):
@@ -144,7 +136,7 @@ def _from_parquet(content: bytes, source: str) -> Sheet:
         limits.check_columns(source, file.metadata.num_columns)
         limits.check_bytes(source, 8 * file.metadata.num_rows * file.metadata.num_columns, unpacked=True)
         frame = file.read().to_pandas()
-    return frame_sheet(frame, source)
+    return frame_sheet(frame, source, axes)
 
 
 def _foreign(source: str, kind: str) -> InputError:

@@ -8,13 +8,14 @@ import pyarrow as pa
 
 from controlarm.core.errors import InputError
 from controlarm.core.series import default_names
+from controlarm.files.axes import axis_order
 from controlarm.files.limits import check_columns
 from controlarm.files.reader.dates import without_zone
 from controlarm.files.reader.sheet import Cells, Sheet, distinct
 from controlarm.files.reader.spelling import SPACES
 
 
-def frame_sheet(frame: Any, source: str) -> Sheet:
+def frame_sheet(frame: Any, source: str, axes: str | None = None) -> Sheet:
     """From pandas, from anything that Arrow takes (such as Polars), or from a `(time, variable)` array."""
     if isinstance(frame, pd.Series):
         frame = frame.to_frame()
@@ -24,6 +25,9 @@ def frame_sheet(frame: Any, source: str) -> Sheet:
         frame = pa.table(frame).to_pandas()
     if frame.empty:
         raise InputError(f"{source} is empty. It needs a row for each time and a column for each variable.")
+    if axes and axis_order(frame.shape, axes, source)[0]:
+        labels = [name for name, column in frame.items() if pd.api.types.is_string_dtype(column)]
+        frame = (frame.set_index(labels) if labels else frame).T
     check_columns(source, frame.shape[1])
     index = frame.index
     plain = index.name is None and index.equals(pd.RangeIndex(len(index)))

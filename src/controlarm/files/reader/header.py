@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 from controlarm.core.arrays import Indices
 from controlarm.core.errors import InputError
-from controlarm.files.reader.spelling import is_missing, is_value
+from controlarm.files.reader.grid import Row
+from controlarm.files.reader.header_rows import is_annotation, is_units, joined_names
+from controlarm.files.reader.spelling import is_date, is_missing, is_value
+from controlarm.files.reader.wide import time_headings
 
-Row = list[str]
-
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|units?:?|%|°\s?[CFK]?|deg\w*|-|[kcmnµ]?(?:m|s|g|l|W|V|A|Pa)(?:[23²³])?(?:/\w+[²³]?)?|hPa|ppm|K|USD|EUR"
-    r"|(?i:[ymd]{2,4}[-/.][ymd]{2}[-/.][ymd]{2,4}.*)"
-)
+_HEADER_ROWS = 6
 _SUMMARY = re.compile(
     r"(?:(?:grand )?totals?|sum|summe|gesamt|mean|average|avg|mittelwert|median|std|min|max|count)\b.*", re.IGNORECASE
 )
@@ -22,7 +20,7 @@ _SUMMARY = re.compile(
 class Layout:
     """The rows of the header and of the first data, the header's cells, and the columns of numbers or dates."""
 
-    header: int | None
+    header: tuple[int, ...]
     first: int
     names: Row
     values: tuple[int, ...]
@@ -34,8 +32,9 @@ def find_layout(head: list[Row], lines: Indices, header_line: int | None, source
         if header_line not in lines[: len(head)]:
             raise InputError(f"{source}: --header-line is {header_line}, but that line is empty or far into the file.")
         header = lines.tolist().index(header_line)
-        units = header + 1 < len(head) and _is_units(head[header + 1], values)
-        return Layout(header, header + 1 + units, _names(head[header]), values)
+        return _as_told(head, header, values)
+    if not values and (labelled := _labels_only(head)):
+        return labelled
     if not values and sum(map(any, head)) < 2:
         raise InputError(f"{source} has no rows of data. It needs a row for each time and a column for each variable.")
     if not values:
@@ -45,15 +44,30 @@ def find_layout(head: list[Row], lines: Indices, header_line: int | None, source
         )
     first = _first_data_row(head, values)
     if header_line == 0:
-        return Layout(None, first, [], values)
-    above = [index for index in range(first - 1, -1, -1) if any(head[index])][:3]
+        return Layout((), first, [], values)
+    above = [index for index in range(first - 1, -1, -1) if any(head[index])][:_HEADER_ROWS]
     full = [index for index in above if _could_name(head[index], values)]
-    if full:
-        named = next((index for index in full if not _is_units(head[index], values)), full[0])
-        return Layout(named, first, _names(head[named]), values)
+    if full and full[0] in above[:3]:
+        # A row of codes or units is no header, unless nothing that could be one stands right above it.
+        run = [index for step, index in enumerate(full) if index == above[above.index(full[0]) + step]]
+        named = next((index for index in run if not is_annotation(head[index], values)), None)
+        named = (
+            next((index for index in full if not is_units(head[index], values)), full[0]) if named is None else named
+        )
+        return _with_levels(head, above[::-1], named, first, values, upwards=True)
     if _is_numbered_header(head[first:], values):
-        return Layout(first, first + 1, head[first], values)
-    return Layout(None, first, [], values)
+        return Layout((first,), first + 1, head[first], values)
+    return Layout((), first, [], values)
+
+
+def times_across(head: list[Row], lines: Indices, header_line: int | None) -> Layout | None:
+    """The layout of a table whose header is a run of years or dates, which would otherwise pass for data."""
+    for index, row in enumerate(head[:-1][:50]):
+        if header_line in (None, lines[index]) and (times := time_headings(row)):
+            below = next((row for row in head[index + 1 :] if any(row)), [])
+            timed = time_headings(below) or any(map(is_date, below[: min(times)]))
+            return None if timed else Layout((index,), index + 1, _names(row), tuple(times))
+    return None
 
 
 def is_footer(row: Row, layout: Layout) -> bool:
@@ -61,11 +75,38 @@ def is_footer(row: Row, layout: Layout) -> bool:
     filled = [cell for cell in row if cell]
     if not filled:
         return True
+    if not layout.values:
+        return len(filled) == 1
     # A row that is whole but for a label such as "Max", in a column of text, is data.
     whole = row.index(filled[0]) not in layout.values and len(_cells(row, layout.values)) == len(layout.values)
     if _SUMMARY.fullmatch(filled[0]) and not whole:
         return True
     return not any(map(is_value, _cells(row, layout.values))) and not all(map(is_missing, filled))
+
+
+def _as_told(head: list[Row], header: int, values: tuple[int, ...]) -> Layout:
+    below = head[header + 1 :]
+    has_data = any(_cells(row, values) for row in below)
+    first = header + 1 + (_first_data_row(below, values) if has_data else 0)
+    if not has_data or first > header + _HEADER_ROWS:  # So many rows are data with a fault, which must be named.
+        return Layout((header,), header + 1, _names(head[header]), values)
+    rows = [index for index in range(header, first) if any(head[index]) or index == header]
+    return _with_levels(head, rows, header, first, values, upwards=False)
+
+
+def _with_levels(
+    head: list[Row], rows: list[int], named: int, first: int, values: tuple[int, ...], upwards: bool
+) -> Layout:
+    names, used = joined_names([_names(head[index]) for index in rows], rows.index(named), values, upwards)
+    return Layout(tuple(sorted(rows[index] for index in used)), first, names, values)
+
+
+def _labels_only(head: list[Row]) -> Layout | None:
+    """The layout of a table without numbers, whose columns hold labels such as on and off."""
+    rows = [index for index, row in enumerate(head) if sum(map(bool, row)) > 1]
+    columns = list(zip(*(head[index] for index in rows[1:]), strict=False))
+    binary = [at for at, cells in enumerate(columns) if len({c.lower() for c in cells if not is_missing(c)}) == 2]
+    return Layout((rows[0],), rows[0] + 1, head[rows[0]], ()) if len(rows) > 10 and len(binary) > 1 else None
 
 
 def _cells(row: Row, columns: tuple[int, ...]) -> Row:
@@ -92,6 +133,13 @@ def _first_data_row(head: list[Row], values: tuple[int, ...]) -> int:
     start = next((at for at in range(len(filled)) if all(clean[at : at + 3])), len(filled) - 1)
     while start and _is_damaged_data(filled[start - 1][1], len(values), start > 1 and not clean[start - 2]):
         start -= 1
+    # Under a header, a row of numbers that has a word or nothing in place of its date describes the columns.
+    for _ in range(_HEADER_ROWS):
+        if start + 1 == len(filled) or not _describes(
+            head[filled[start][0]], head[filled[-1][0]], head[filled[start + 1][0]], values
+        ):
+            break
+        start += 1
     first = filled[start][0]
     while first and len(head[first - 1]) > 1 and _is_blank_data(head[first - 1]):
         first -= 1
@@ -107,18 +155,25 @@ def _is_damaged_data(cells: Row, columns: int, below_text: bool) -> bool:
     return 2 * good > columns or (2 * good == columns == len(cells) and (below_text or is_value(cells[0])))
 
 
+def _describes(row: Row, last: Row, below: Row, values: tuple[int, ...]) -> bool:
+    """Whether `row` is such as "Latitude,48.1,47.3", or ",5,5,2" above fractions, in a table that starts with dates."""
+    at = values[0]
+    if at >= len(row) or not any(len(other) > at and is_date(other[at]) for other in (below, last)):
+        return False
+    if row[at] and not is_missing(row[at]):
+        return not re.search(r"\d", row[at])
+    codes, numbers = _cells(row, values), _cells(below, values[1:])
+    return all(re.fullmatch(r"\d\d?", cell) for cell in codes) and not all(cell.isdigit() for cell in numbers)
+
+
 def _is_blank_data(row: Row) -> bool:
     return all(cell and is_missing(cell) for cell in row)
 
 
 def _could_name(row: Row, values: tuple[int, ...]) -> bool:
     named = sum(bool(cell) for cell in _names(row))
-    return named >= max(len(values) - 1, min(len(values), 2)) and len(row) >= max(values)
-
-
-def _is_units(row: Row, values: tuple[int, ...]) -> bool:
-    cells = [row[index] for index in values if index < len(row) and row[index]]
-    return 2 * sum(_UNIT.fullmatch(cell) is not None for cell in cells) > len(cells)
+    unnamed = 2 if row[:2] == ["", ""] and all(row[2:]) and values[:2] == (0, 1) else 1  # An index, or its two levels.
+    return named >= max(len(values) - unnamed, min(len(values), 2)) and len(row) >= max(values)
 
 
 def _is_numbered_header(rows: list[Row], values: tuple[int, ...]) -> bool:

@@ -20,8 +20,9 @@ from controlarm.files.raw import RawTable
 from controlarm.files.reader.combine import combine, file_labels, stack
 from controlarm.files.reader.formats import ZIP, damage, open_zip, parse
 from controlarm.files.reader.frames import frame_sheet
-from controlarm.files.reader.interpret import interpret, split_names
-from controlarm.files.reader.sheet import unknown_column
+from controlarm.files.reader.interpret import interpret
+from controlarm.files.reader.labels import two_states
+from controlarm.files.reader.sheet import split_names, unknown_column
 from controlarm.files.reader.variables import Variables
 
 _DEFAULTS = ReadOptions()
@@ -40,7 +41,7 @@ def read_raw_files(files: Sequence[str | os.PathLike[str]], options: ReadOptions
     """One file, or several as one. `options.columns` may name the files' own columns, or those of the whole."""
     paths = _paths(files)
     sheets = [parse(read_bytes(path), str(path), options) for path in paths]
-    read = partial(interpret, refuse_sentinels=refuse_sentinels)
+    read = partial(interpret, refuse_sentinels=refuse_sentinels, states=two_states(sheets, options.missing))
     if len(sheets) == 1:
         return read(sheets[0], options).raw(options.seek_codes)
     in_files = {name: None for sheet in sheets for name in sheet.columns}
@@ -58,13 +59,14 @@ def read_raw_files(files: Sequence[str | os.PathLike[str]], options: ReadOptions
 def read_frames(frames: Sequence[Any], options: ReadOptions, recording: Indices | None, intervened: Any) -> RawTable:
     """One data frame, or one for each episode. `recording` and `intervened` cover the rows of them all."""
     sources = ["the data"] if len(frames) == 1 else [f"episode {index}" for index in range(len(frames))]
-    sheets = [frame_sheet(frame, source) for frame, source in zip(frames, sources, strict=True)]
+    sheets = [frame_sheet(frame, source, options.axes) for frame, source in zip(frames, sources, strict=True)]
     marks: Sequence[Any] = [None] * len(sheets)
     if intervened is not None:
         stops = np.cumsum([len(sheet.lines) for sheet in sheets])
         marks = np.split(np.asarray(as_intervened(intervened, (int(stops[-1]), *np.shape(intervened)[1:]))), stops[:-1])
+    states = two_states(sheets, options.missing)
     tables = [
-        interpret(sheet, options, recording, own, refuse_sentinels=False)
+        interpret(sheet, options, recording, own, refuse_sentinels=False, states=states)
         for sheet, own in zip(sheets, marks, strict=True)
     ]
     return (tables[0] if len(tables) == 1 else stack(tables)).raw(options.seek_codes)

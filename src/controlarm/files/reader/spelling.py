@@ -6,6 +6,7 @@ from functools import lru_cache
 MISSING = (
     *("na", "n/a", "n.a.", "n.a", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil", r"\n"),
     *("missing", "no data", "nodata", "nd", "n.d.", "k.a.", "#nv", "-", "--", "---", "–", "—", "?", ".", "..", "..."),
+    *(":", *("*" * width for width in range(1, 9))),
 )
 SPACES = " \t\u00a0\u202f\u2009\u200b\ufeff"
 CURRENCY = "[$€£¥₹]|[A-Z]{1,2}[$]|USD|EUR|GBP|CHF"
@@ -24,6 +25,12 @@ MONTHS = (
     "oct|okt|ott|out",
     "nov",
     "dec|dez|déc|dic",
+)
+
+TIME_NAME = re.compile(
+    r"(time|t|ts|date|datum|date_?time|time_?stamp|time_?step|step|index|idx|row|frame|sample|tick|period|epoch|zeit"
+    r"|year|jahr|month|week|day|hour|minute|second|sec|unnamed: 0|yyyy\w*)s?([ _](m?s|sec|min|h)|\s*[(\[].*)?",
+    re.IGNORECASE,
 )
 
 _NUMBER = re.compile(
@@ -46,6 +53,14 @@ _DATE = re.compile(
 
 def is_missing(cell: str) -> bool:
     return not cell or cell.lower() in MISSING
+
+
+def month_number(name: str) -> int | None:
+    """1 for "Jan", "January", "Januar" or "M01", and so on; None for a name that is no month's."""
+    if numbered := re.fullmatch(r"(?:m|month[ _]?)(0[1-9]|1[0-2])", name, re.IGNORECASE):
+        return int(numbered[1])
+    spelled = (re.fullmatch(rf"(?:{starts})[a-zäéûç]{{0,7}}\.?", name, re.IGNORECASE) for starts in MONTHS)
+    return next((number for number, found in enumerate(spelled, 1) if found), None)
 
 
 def is_date(cell: str) -> bool:

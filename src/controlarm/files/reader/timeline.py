@@ -38,7 +38,7 @@ def timeline(times: Times, recording: Indices | None = None) -> Timeline:
         return Timeline(np.zeros(len(times), bool), "unknown", 0.0)
     size = _usual(steps[within])
     if not is_dated(times):
-        regular, name = _near(steps, size), f"{size:g}"
+        regular, name = _near(steps, size), spell_step(size, dated=False)
     elif is_monthly(times, within):
         months = np.diff(times.astype("datetime64[M]")).astype(np.float64)
         usual = _usual(months[within])
@@ -46,8 +46,7 @@ def timeline(times: Times, recording: Indices | None = None) -> Timeline:
     elif abs(size - _DAY) < 0.1 * _DAY and _skips_weekends(days := times.astype("datetime64[D]")):
         regular, name = np.busday_count(days[:-1], days[1:]) <= LONGEST_HOLIDAY + 1, "1 trading day"
     else:
-        unit = next((unit for unit, length in _UNITS.items() if size >= length), "millisecond")
-        regular, name = _near(steps, size), _plural(size / _UNITS[unit], unit)
+        regular, name = _near(steps, size), spell_step(size, dated=True)
     return Timeline(np.concatenate([[False], within & ~regular]), name, size)
 
 
@@ -63,6 +62,11 @@ def spell(time: Any) -> str:
     if isinstance(time, np.datetime64):
         return str(np.datetime_as_string(time, "auto")).replace("T", " ")
     return f"{time:.12g}"
+
+
+def spell_step(size: float, dated: bool) -> str:
+    unit = next((unit for unit, length in _UNITS.items() if size >= length), "millisecond")
+    return _plural(size / _UNITS[unit], unit) if dated else f"{size:g}"
 
 
 def _usual(steps: Floats) -> float:

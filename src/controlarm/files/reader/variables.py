@@ -9,12 +9,17 @@ from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import InputError
 from controlarm.files.prepare import Observed
 from controlarm.files.raw import RawTable, Units
+from controlarm.files.reader.summer_time import elapsed
 from controlarm.files.reader.timeline import Timeline, Times, is_dated, timeline
 
 
 @dataclass(frozen=True, eq=False)
 class Variables:
-    """`values` has NaN where missing. `time` rises within each `recording`; without it, rows are one step apart."""
+    """`values` has NaN where missing. `time` rises within each `recording`; without it, rows are one step apart.
+
+    `twice` has the start of each hour that the clock went through twice; `summer_time` says how `time` holds it.
+    The `labelled` variables were columns of two labels.
+    """
 
     source: str
     values: Floats
@@ -24,6 +29,8 @@ class Variables:
     intervened: Mask | None = None
     notes: tuple[str, ...] = ()
     units: Units | None = None  # only where there is no time, so that no row ever moves
+    twice: tuple[np.datetime64, ...] = ()
+    labelled: tuple[str, ...] = ()
 
     def take(self, rows: slice | Indices | Mask) -> Self:
         labelled: list[Any] = [self.time, self.recording, self.intervened]
@@ -52,6 +59,8 @@ class Variables:
         return timeline(self.time, self.recording)
 
     def raw(self, seek_codes: bool = True) -> RawTable:
+        if self.twice and self.time is not None:
+            return replace(self, time=elapsed(self.time, self.recording, self.twice), twice=()).raw(seek_codes)
         line = None if self.time is None else self.timeline()
         values = np.ascontiguousarray(self.values)
         return RawTable(
