@@ -96,11 +96,11 @@ def _are_codes(values: Floats, counts: Indices, number: int) -> bool:
     if counted or (len(rest) < _FEW_LEVELS and small.any()):
         return False
     share = cells.sum() / counts.sum()
+    quartile, median = distance[np.searchsorted(np.cumsum(weights), [weights.sum() / 4, weights.sum() / 2])]
     if not codes.all():  # Zero is often measured, as no rain or a pump at rest.
-        return beyond and share < 0.1
+        return bool(share < 0.1 and cells.sum() > 2 and gap > 1.5 * median)
     if share > 0.5 and (small.any() or len(rest) < _FEW_LEVELS):  # Then it is the column's resting value.
         return False
-    quartile, median = distance[np.searchsorted(np.cumsum(weights), [weights.sum() / 4, weights.sum() / 2])]
     return beyond or bool(cells.sum() > 2 and len(rest) >= _FEW_LEVELS and gap > max(2 * quartile, median))
 
 

@@ -114,6 +114,9 @@ def _from_numbers(sheet: Sheet, numbers: dict[str, Floats]) -> Clock:
         values, named = numbers[name], name in sheet.index or TIME_NAME.fullmatch(name)
         if (named and _steps_like_time(values)) or (position == 0 and (_is_ramp(values) or _is_row_count(values))):
             return Clock(_as_calendar(name, values), (name,))
+    for name, values in numbers.items():  # 202401, 202402, … under any name or none
+        if 1500_01 <= values[0] <= 2200_12_31 and is_dated(time := _as_calendar("", values)) and _is_row_count(values):
+            return Clock(time, (name,))
     return Clock()
 
 

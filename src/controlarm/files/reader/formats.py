@@ -87,7 +87,7 @@ def damage(source: str, kind: str) -> Iterator[None]:
     except InputError:
         raise
     except (
-        *(OSError, EOFError, ValueError, KeyError, SyntaxError, RuntimeError),
+        *(OSError, EOFError, ValueError, LookupError, TypeError, SyntaxError, RuntimeError),
         *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException),
     ) as error:
         raise InputError(f"{source} is not a readable {kind}: {error}. Save or download it again.") from None

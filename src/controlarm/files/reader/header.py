@@ -1,6 +1,7 @@
 """Which of a file's first rows is the header, and where the data begins and ends."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from controlarm.core.arrays import Indices
@@ -11,6 +12,7 @@ from controlarm.files.reader.spelling import is_date, is_missing, is_value
 from controlarm.files.reader.wide import time_headings
 
 _HEADER_ROWS = 6
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _SUMMARY = re.compile(
     r"(?:(?:grand )?totals?|sum|summe|gesamt|mean|average|avg|mittelwert|median|std|min|max|count)\b.*", re.IGNORECASE
 )
@@ -70,8 +72,11 @@ def times_across(head: list[Row], lines: Indices, header_line: int | None) -> La
     return None
 
 
-def is_footer(row: Row, layout: Layout) -> bool:
-    """Whether a last row is a total or a note. One that is merely damaged is not, so that it gets refused."""
+def is_footer(row: Row, layout: Layout, only_once: Callable[[int], bool]) -> bool:
+    """Whether a last row is a total or a note. One that is merely damaged is not, so that it gets refused.
+
+    `only_once` tells whether the row's label in a column is on no other row.
+    """
     filled = [cell for cell in row if cell]
     if not filled:
         return True
@@ -79,6 +84,8 @@ def is_footer(row: Row, layout: Layout) -> bool:
         return len(filled) == 1
     # A row that is whole but for a label such as "Max", in a column of text, is data.
     whole = row.index(filled[0]) not in layout.values and len(_cells(row, layout.values)) == len(layout.values)
+    if whole and _TOTAL.fullmatch(filled[0]) and only_once(row.index(filled[0])):
+        return True
     if _SUMMARY.fullmatch(filled[0]) and not whole:
         return True
     return not any(map(is_value, _cells(row, layout.values))) and not all(map(is_missing, filled))
@@ -133,13 +140,11 @@ def _first_data_row(head: list[Row], values: tuple[int, ...]) -> int:
     start = next((at for at in range(len(filled)) if all(clean[at : at + 3])), len(filled) - 1)
     while start and _is_damaged_data(filled[start - 1][1], len(values), start > 1 and not clean[start - 2]):
         start -= 1
-    # Under a header, a row of numbers that has a word or nothing in place of its date describes the columns.
-    for _ in range(_HEADER_ROWS):
-        if start + 1 == len(filled) or not _describes(
-            head[filled[start][0]], head[filled[-1][0]], head[filled[start + 1][0]], values
-        ):
-            break
-        start += 1
+    rows = [head[index] for index, _ in filled]
+    dated = [at for at in values if any(len(row) > at and is_date(row[at]) for row in rows[-5:])]
+    for _ in range(_HEADER_ROWS if dated else 0):
+        if start + 1 < len(rows) and _describes(rows[start], rows[start + 1], dated[0], values):
+            start += 1
     first = filled[start][0]
     while first and len(head[first - 1]) > 1 and _is_blank_data(head[first - 1]):
         first -= 1
@@ -155,15 +160,12 @@ def _is_damaged_data(cells: Row, columns: int, below_text: bool) -> bool:
     return 2 * good > columns or (2 * good == columns == len(cells) and (below_text or is_value(cells[0])))
 
 
-def _describes(row: Row, last: Row, below: Row, values: tuple[int, ...]) -> bool:
-    """Whether `row` is such as "Latitude,48.1,47.3", or ",5,5,2" above fractions, in a table that starts with dates."""
-    at = values[0]
-    if at >= len(row) or not any(len(other) > at and is_date(other[at]) for other in (below, last)):
-        return False
-    if row[at] and not is_missing(row[at]):
-        return not re.search(r"\d", row[at])
-    codes, numbers = _cells(row, values), _cells(below, values[1:])
-    return all(re.fullmatch(r"\d\d?", cell) for cell in codes) and not all(cell.isdigit() for cell in numbers)
+def _describes(row: Row, below: Row, date: int, values: tuple[int, ...]) -> bool:
+    """Whether a row of numbers describes the columns: "Latitude,48.1,47.3", or ",5,5,2" above fractions."""
+    if label := _cells(row, (date,)):
+        return not re.search(r"\d", label[0])
+    numbers = _cells(below, tuple(at for at in values if at != date))
+    return all(re.fullmatch(r"\d\d?", cell) for cell in _cells(row, values)) and not all(map(str.isdigit, numbers))
 
 
 def _is_blank_data(row: Row) -> bool:

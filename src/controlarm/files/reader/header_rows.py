@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from controlarm.files.reader.grid import Row
-from controlarm.files.reader.spelling import TIME_NAME, is_value
+from controlarm.files.reader.spelling import TIME_NAME, is_missing, is_value
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|units?:?|%|°\s?[CFK]?|deg\w*|-|[kcmnµ]?(?:m|s|g|l|W|V|A|Pa)(?:[23²³])?(?:/\w+[²³]?)?|hPa|ppm|K|USD|EUR"
@@ -30,8 +30,8 @@ def is_annotation(row: Row, values: Sequence[int]) -> bool:
     cells = _cells(row, values)
     if is_units(row, values):
         return True
-    if all(map(is_value, cells[1:])) and len(cells) > 1:  # But "date,101,102" names its columns.
-        return not TIME_NAME.fullmatch(cells[0])
+    if len(cells) > 1 and 2 * sum(is_value(cell) or is_missing(cell) for cell in cells) >= len(cells):
+        return not any(map(TIME_NAME.fullmatch, cells))  # "date,101,102" names its columns.
     return all(_FORMAT.fullmatch(cell) or _UNIT.fullmatch(cell) for cell in cells)
 
 
@@ -60,11 +60,12 @@ def joined_names(block: list[Row], base: int, values: Sequence[int], upwards: bo
     levels = [base]
     if repeats(levels):
         for at in [*(range(base - 1, -1, -1) if upwards else ()), *below]:
-            whole = at == min(levels) - 1 and index and all(rows[at][column] for column in columns)
-            if whole or repeats([*levels, at]) < repeats(levels):
+            # A level with one name tells no columns apart, but a data frame's names have it too.
+            level = at == min(levels) - 1 and (rows[at][index] if index else all(rows[at][1:]))
+            if level or repeats([*levels, at]) < repeats(levels):
                 levels.append(at)
-    if len(levels) == 1:
-        return block[base], levels
+    if repeats(levels) == repeats([base]):
+        return block[base], [base]
     return [*rows[-1][:index], *names(levels)[index:]], [*levels, *([len(rows) - 1] if index else [])]
 
 

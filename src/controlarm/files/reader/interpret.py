@@ -34,7 +34,7 @@ def interpret(
     as_given = recording is not None or marks is not None  # They label the rows as they stand.
     if not as_given:
         sheet, options = one_value_a_row(sheet, options)
-    wanted = split_names(options.columns, sheet.columns)
+    wanted = _with_groups(split_names(options.columns, sheet.columns), sheet)
     chosen = [name for name in wanted if name in sheet.columns]
     episode = sheet.require(options.episode) if options.episode else _named_episode(sheet, chosen, recording)
     keys = named_keys(sheet, split_names([options.long], sheet.columns)) if options.long else None
@@ -88,6 +88,14 @@ def interpret(
     else:
         table = in_time_order(table, sheet, options, found.columns[0] if found else None)
     return resample(table, options.resample) if options.resample else checked_steps(table)
+
+
+def _with_groups(wanted: tuple[str, ...], sheet: Sheet) -> list[str]:
+    """The names, where "Close" stands for "Close.AAA", "Close.BBB" and so on unless it is a column itself."""
+    groups = (
+        [] if name in sheet.columns else [n for n in sheet.columns if n.startswith(f"{name}.")] for name in wanted
+    )
+    return list(dict.fromkeys(member for name, group in zip(wanted, groups, strict=True) for member in group or [name]))
 
 
 def _clock(sheet: Sheet, values: Values, chosen: list[str], dated: list[str], options: ReadOptions) -> Clock:

@@ -84,8 +84,12 @@ def _table_beside(columns: dict[str, Texts], empty: list[str]) -> list[str]:
 
 
 def _trim(body: Grid, layout: Layout, unit: str) -> tuple[Grid, list[str]]:
+    def only_once(column: int) -> bool:
+        cells = body.column(column)
+        return bool(pc.equal(cells, cells[stop - 1]).true_count == 1)
+
     stop = len(body)
-    while stop > max(len(body) - FOOTER_ROWS, 0) and is_footer(body.row(stop - 1), layout):
+    while stop > max(len(body) - FOOTER_ROWS, 0) and is_footer(body.row(stop - 1), layout, only_once):
         stop -= 1
     footer = sum(any(body.row(index)) for index in range(stop, len(body)))
     notes = [f"Skipped {count(footer, unit)} of totals or notes below the data."] if footer else []

@@ -123,7 +123,7 @@ def _from_scipy(content: bytes, source: str) -> Iterator[tuple[str, Member]]:
     try:
         check_bytes(source, sum(8 * math.prod(shape) for _, shape, _ in matlab.whosmat(io.BytesIO(content))), True)
         variables = matlab.loadmat(io.BytesIO(content))
-    except (matlab.MatReadError, TypeError, IndexError) as error:
+    except matlab.MatReadError as error:
         raise ValueError(error) from None  # which the caller reports as damage
     for name, value in variables.items():
         if not name.startswith("__"):

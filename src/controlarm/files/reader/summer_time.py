@@ -1,7 +1,7 @@
 """The hour that a local clock goes through twice when summer time ends.
 
 Files must still join, and follow one another, by the times that they spell. So the second pass is first squeezed into
-the last half second of the first, where it sorts in its place. Only the finished table is given elapsed time.
+the last second of the first, where it sorts in its place. Only the finished table is given elapsed time.
 """
 
 import numpy as np
@@ -10,7 +10,7 @@ from controlarm.core.arrays import Indices, Mask
 from controlarm.files.reader.timeline import Times, timeline
 
 HOUR = np.timedelta64(3600_000_000, "us")
-_SQUEEZE = 7200
+_SQUEEZE = 4000
 _ROOM = HOUR // _SQUEEZE
 _MONTHS = (2, 3, 4, 9, 10, 11)  # in which clocks change, north or south
 

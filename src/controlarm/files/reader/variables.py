@@ -56,7 +56,7 @@ class Variables:
     def timeline(self) -> Timeline:
         if self.time is None:
             return Timeline(np.zeros(len(self.values), bool), "", 0.0)
-        return timeline(self.time, self.recording)
+        return timeline(elapsed(self.time, self.recording, self.twice) if self.twice else self.time, self.recording)
 
     def raw(self, seek_codes: bool = True) -> RawTable:
         if self.twice and self.time is not None:

@@ -19,6 +19,7 @@ from controlarm.files.reader.sheet import Cells, Sheet, distinct, quoted
 from controlarm.files.reader.spelling import is_date, month_number
 
 _FEWEST_TIMES = 8
+_FEWEST_MONTHS = 8
 _YEAR = re.compile(r"(?:[XYF]|YR|year)?[ _]?(1[7-9]\d\d|20\d\d|2100)(?:[.,]0+| \[YR\d{4}\])?", re.IGNORECASE)
 _DIGITS = re.compile(r"(1[7-9]|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])?")
 
@@ -64,11 +65,12 @@ def _heading(name: str) -> str | None:
 
 
 def _month_headings(names: list[str]) -> dict[str, int]:
-    """The twelve columns that are named for the months, each with its number."""
+    """The columns that are named for the months, each with its number."""
     months = {name: number for name in names if (number := month_number(name))}
     if not months and len(names) <= 15 and re.fullmatch("year|yr|jahr", names[0], re.IGNORECASE):
         months = {name: int(name) for name in names if name.isdecimal()}
-    return months if sorted(months.values()) == list(range(1, 13)) else {}
+        months = months if sorted(months.values()) == list(range(1, 13)) else {}
+    return months if len(months) == len(set(months.values())) >= _FEWEST_MONTHS else {}
 
 
 def _years_across(sheet: Sheet, times: dict[str, str], labels: list[str], options: ReadOptions) -> Sheet | None:
@@ -104,13 +106,13 @@ def _months_across(sheet: Sheet, months: dict[str, int], labels: list[str], opti
     month = np.array(list(months.values()), float)
     note = "A row for each year and a column for each month: read as "
     note += f"a monthly variable for each label in {quoted(keys)}." if keys else "one monthly variable."
-    early = np.zeros(12)
+    early = np.zeros(len(month))
     if month[0] > 1 and (np.diff(month) % 12 == 1).all():  # A water year, which is named for the year that it ends in.
         early = (month >= month[0]).astype(float)
         note += f" Each row starts in {next(iter(months))} of the year before its own."
     rest = [name for name in sheet.columns if name not in (*months, *keys, column, options.episode)]
     note += f" Left out: {quoted(rest)}." if rest else ""
-    stamps = from_fields((year - early[:, None]).ravel(), month.repeat(len(year)), np.ones(12 * len(year)))
+    stamps = from_fields((year - early[:, None]).ravel(), month.repeat(len(year)), np.ones(len(month) * len(year)))
     names = _row_names(sheet, keys) if keys else [_stem(sheet)] * len(year)
     return _melted(sheet, list(months), stamps, names, options, note)
 
