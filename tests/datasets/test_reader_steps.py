@@ -114,7 +114,7 @@ def test_unnamed_columns_that_count_through_the_calendar_are_time(tmp_path, time
         (MONTHS, {"year": MONTHS.year, "period": MONTHS.strftime("M%m")}),
         (MONTHS, {"year": MONTHS.year, "month": MONTHS.month, "decimal date": DECIMAL}),
         (QUARTERS, {"year": QUARTERS.year, "quarter": [f"Q{number}" for number in QUARTERS.quarter]}),
-        (DAYS, {"YEAR": DAYS.year, "DOY": DAYS.dayofyear}),
+        (DAYS, {"YEAR": DAYS.year, "DOY": DAYS.day_of_year}),
         (HOURS, {"date": HOURS.date, "hour": HOURS.hour}),
         (HOURS, {"Date": HOURS.strftime("%d/%m/%Y"), "Time": HOURS.strftime("%H.%M.%S")}),
     ],

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate
 
 from controlarm.files.reader.grid import Row
 from controlarm.files.reader.spelling import TIME_NAME, is_missing, is_value
@@ -71,7 +70,10 @@ def joined_names(block: list[Row], base: int, values: Sequence[int], upwards: bo
 
 def _under_merged_cells(row: Row) -> Row:
     """A spreadsheet saves a merged cell as its text and then empty cells."""
-    return list(accumulate(row, lambda left, cell: cell or left))
+    filled = row[:1]
+    for cell in row[1:]:
+        filled.append(cell or filled[-1])
+    return filled
 
 
 def _cells(row: Row, columns: Sequence[int]) -> Row:

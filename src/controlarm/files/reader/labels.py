@@ -64,7 +64,8 @@ def telling_apart(sheet: Sheet, candidates: Iterable[str], within: Indices) -> l
     """The fewest of these columns whose labels tell apart the rows that share a number in `within`, if any do."""
     labels = {name: numbered(sheet.columns[name]) for name in candidates}
     preferred = sorted(labels, key=lambda name: (not SERIES_NAME.fullmatch(name), bool(REMARK_NAME.fullmatch(name))))
-    keys, groups = [], numbered(within)
+    keys: list[str] = []
+    groups = numbered(within)
     while labels and groups.max() + 1 < _NEARLY_ALL * len(groups):
         best = max(preferred, key=lambda name: paired(groups, labels[name]).max())
         finer = paired(groups, labels[best])

@@ -51,7 +51,8 @@ def _sheet(data: Any, source: str, options: ReadOptions) -> Sheet:
     check_columns(source, sum(widths))
     check_bytes(source, 8 * sum(widths) * math.prod(rows.values()), unpacked=True)
 
-    names, blocks, notes = [], [], []
+    names, blocks = [], []
+    notes: list[str] = []
     for name, array in chosen.items():
         others = [dimension for dimension in array.dims if dimension not in rows]
         whole = array.variable.set_dims({**rows, **array.sizes}).transpose(*rows, *others)
@@ -67,9 +68,9 @@ def _sheet(data: Any, source: str, options: ReadOptions) -> Sheet:
         frame.insert(0, options.episode or "episode", np.arange(rows[episode]).repeat(rows[time]), True)
     if clock in data.variables:
         stamps, notes = _times(data[clock])
-        frame.index = pd.Index(np.tile(stamps, rows.get(episode, 1)), name=clock)
+        frame.index = pd.Index(np.tile(stamps, rows[episode] if episode else 1), name=clock)
     elif options.time == clock:
-        frame.index = pd.Index(np.tile(np.arange(rows[time]), rows.get(episode, 1)), name=clock)
+        frame.index = pd.Index(np.tile(np.arange(rows[time]), rows[episode] if episode else 1), name=clock)
     if rest := [name for name in arrays if name not in along and name != clock]:
         notes.append(f'Left out, as they don\'t run along "{time}": {quoted(rest)}.')
     sheet = frame_sheet(frame, source)

@@ -98,7 +98,7 @@ def _by_content(sheet: Sheet, numbers: dict[str, Floats]) -> Found | None:
 
 def _stamps(fields: list[Floats]) -> Times:
     rest = [np.full(len(fields[0]), default) for default in (1.0, 1.0, 1.0, 0.0, 0.0)[len(fields) :]]
-    year, month, day, hour, minute = *fields, *rest
+    year, month, day, hour, minute = fields + rest
     return from_fields(year, month, day) + (from_seconds(3600 * hour + 60 * minute) - _EPOCH_DAY)
 
 

@@ -63,7 +63,7 @@ def parse_step(given: str) -> Step:
             return Step(number, "number")
         for unit, sizes in (("M", _MONTHS), ("us", _MICROSECONDS)):
             for words, size in sizes.items():
-                whole = unit == "us" or (number * size).is_integer()
+                whole = unit == "us" or number * size % 1 == 0
                 if re.fullmatch(words, parts[2], re.IGNORECASE) and whole and 1 <= number * size < 1e17:
                     return Step(number * size, unit)
     raise InputError(f'--resample takes a step such as 30s, 15min, 1h, 1d, 1w or 1month, or a number; not "{given}".')

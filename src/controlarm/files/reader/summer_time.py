@@ -40,7 +40,7 @@ def squeeze(time: Times, recording: Indices, second: Mask, differs: Mask) -> tup
 def elapsed(time: Times, recording: Indices | None, starts: tuple[np.datetime64, ...]) -> Times:
     """Squeezed local times on a clock that never changes, which agrees with the first row of each recording."""
     result = time.copy()
-    edges = [] if recording is None else np.flatnonzero(np.diff(recording)) + 1
+    edges = np.flatnonzero([] if recording is None else np.diff(recording)) + 1
     for local, steady in zip(np.split(time, edges), np.split(result, edges), strict=True):
         for start in starts:
             end = start + HOUR

@@ -44,7 +44,7 @@ def one_table(grid: Grid, header_line: int | None, unit: str, stacked: bool) -> 
 
     chosen = int(np.searchsorted(grid.lines[starts[1:]], header_line or 0, "right"))
     first, last = list(pairwise([*starts, len(grid)]))[chosen]
-    notes = () if kept[first:last].all() else ("Skipped the titles that repeat among the data.",)
+    notes: tuple[str, ...] = () if kept[first:last].all() else ("Skipped the titles that repeat among the data.",)
     if len(starts) > 1:
         kept[:first] = kept[last:] = False
         notes += (_others_note(len(starts), chosen, int(grid.lines[starts[1]]), headers[0], unit),)
