@@ -83,7 +83,7 @@ def against(terms: Terms, vector: Floats, out: Floats) -> None:
             weighted[i, column] = vector[i] * factors[i, column]
     done = columns * SHAPES
     np.dot(shifted, shapes, out[:done].reshape(lags, -1))
-    products = weighted.T @ factors
+    products = np.dot(weighted.T, factors)
     for a in range(columns):
         for b in range(a, columns):
             out[done] = products[a, b]
