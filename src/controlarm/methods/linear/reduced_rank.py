@@ -69,6 +69,7 @@ def _ridge_and_directions(folds: Folds, problems: list[Problem], runs: Indices, 
 def _held_out_errors(folds: Folds, grid: Floats) -> Floats:
     """Squared errors `(penalty, rank - 1)`, less that of the empty model."""
     folds.require_held_out()
+    folds.lagged.require_memory(folds.method, len(grid) * folds.lagged.series.variables**2 * folds.lagged.max_lag)
     variables, tuning = folds.lagged.series.variables, list(folds.tuning())
     weights, directions = _ridge_and_directions(folds, [problem for problem, _ in tuning], folds.fit_rows, grid)
     factors = directions.transpose(0, 2, 1) @ weights

@@ -131,6 +131,7 @@ def _held_out_errors(folds: Folds, path: Path, grid: Floats) -> Floats:
     """Each penalty's squared error, less that of the empty model."""
     folds.require_held_out()
     variables = folds.lagged.series.variables
+    folds.lagged.require_memory(folds.method, len(grid) * variables**2 * folds.lagged.max_lag)
     errors = np.zeros(len(grid))
     for problem, held in folds.tuning():
         weights = path(problem, grid)

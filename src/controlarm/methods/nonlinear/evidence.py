@@ -26,9 +26,11 @@ class Evidence:
 
     def __init__(self, terms: Terms, variables: int, lags: int) -> None:
         each, self._terms = np.arange(variables)[:, None], terms
-        leads, follows = terms.first % variables == each, terms.second % variables == each
+        leads, follows = terms.first % variables, terms.second % variables
+        mixed = np.flatnonzero(leads != follows)
+        listed, holders = np.concatenate([np.arange(len(leads)), mixed]), np.concatenate([leads, follows[mixed]])
         # By (variable, place): the terms that hold it, its own column in each, and the other column.
-        self.members = np.nonzero(leads | follows)[1].reshape(variables, -1).copy()
+        self.members = listed[np.argsort(holders, kind="stable")].reshape(variables, -1)
         first, second = terms.first[self.members], terms.second[self.members]
         own = np.where(first % variables == each, first, second)
         other_lag, self._others = np.divmod(first + second - own, variables)

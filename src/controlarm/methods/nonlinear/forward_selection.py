@@ -8,7 +8,7 @@ from controlarm.methods.linear.algebra import DEPENDENT
 from controlarm.methods.linear.lagged import Lagged
 from controlarm.methods.nonlinear.evidence import Evidence
 from controlarm.methods.nonlinear.outcomes import Outcomes
-from controlarm.methods.nonlinear.stepwise import select, spreads
+from controlarm.methods.nonlinear.stepwise import MOST_TERMS, select, spreads
 from controlarm.methods.nonlinear.terms import SHAPES, terms_of
 
 
@@ -19,7 +19,9 @@ def forward_selection(lagged: Lagged, seed: int, missing: Mask | None = None) ->
     term twice the ln of the choice that there was. `seed` only breaks ties between terms.
     """
     outcomes = Outcomes.of(lagged, "forward-selection", 2, missing)
-    variables, lags, terms = lagged.series.variables, lagged.max_lag, terms_of(outcomes)
+    variables, lags = lagged.series.variables, lagged.max_lag
+    lagged.require_memory("forward-selection", MOST_TERMS * (variables * lags) ** 2 // 2)
+    terms = terms_of(outcomes)
     evidence, selected = Evidence(terms, variables, lags), np.zeros((variables, variables, lags), dtype=bool)
     choices = np.array([1, SHAPES - 1, max(np.count_nonzero(lagged.scaling[1]), 1) * lags])  # by family
     favour, measured = 1 + 1e-7 * np.random.default_rng(seed).random(len(terms.family)), None

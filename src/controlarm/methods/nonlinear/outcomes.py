@@ -30,6 +30,7 @@ class Outcomes:
         """Refused unless each target has `needed` outcomes, and some to spare."""
         series, lags = lagged.series, lagged.max_lag
         lagged.require_rows(method, lags, needed)
+        lagged.require_memory(method, series.rows * series.variables * lags)
         centre, gain = lagged.scaling
         z, times, notes = (lagged.x - centre) * gain, series.windows(lags), Notes(lagged)
         counted = np.ones((series.variables, len(times)), dtype=bool)

@@ -9,18 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from controlarm.core.arrays import Floats, Mask
+from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.kernels import kernel
-from controlarm.methods.neural.simd import _FLOATS, LANES, _binary, aligned, fill, larger, load, padded, store
-
-smaller = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
-exceeds = _binary(
-    lambda builder, a, b: builder.select(
-        builder.fcmp_ordered(">", a, b), _FLOATS([1.0] * LANES), _FLOATS([0.0] * LANES)
-    )
-)
+from controlarm.methods.neural.simd import LANES, aligned, exceeds, fill, larger, load, smaller, store
 
 Singles = NDArray[np.float32]
+Rows = NDArray[np.uint32]
 
 POOL = 4096  # Random numbers are drawn once, and each node reads them from random places.
 PASSED_OVER = 2.0**-30  # The weight of a column outside a node's share: it is cut only if none inside can be.
@@ -36,6 +30,11 @@ class _Work(NamedTuple):
     sums: Singles  # of the outcomes above the cut, about the node's mean
     counts: Singles
     merits: Singles  # weighted gains
+    bits: NDArray[np.int32]  # of the merits
+    spare: Rows
+    starts: Indices  # the stack of nodes, as are the next two
+    stops: Indices
+    means: Singles
 
 
 class Trees:
@@ -43,12 +42,15 @@ class Trees:
 
     def __init__(self, x: Floats, leaf: int, share: float, rng: np.random.Generator) -> None:
         self._columns, self._leaf, self._rng = x.shape[1], leaf, rng
-        width = padded(self._columns)
+        width = -(-self._columns // (2 * LANES)) * 2 * LANES
         rows = aligned(len(x), width)
         rows[:, : self._columns], rows[:, self._columns :] = x, 0.0
         places, drawn, jitter = rng.random((3, POOL + width), dtype=np.float32)
         weights = np.where(drawn < share, 1.0, PASSED_OVER) * (1 + JITTER * jitter)
-        self._work = _Work(rows, places, weights.astype(np.float32), *aligned(4, width))
+        cuts, sums, counts, merits = aligned(4, width)
+        by_column = cuts, sums, counts, merits, merits.view(np.int32)
+        stack = np.empty(len(x), np.int64), np.empty(len(x), np.int64), np.empty(len(x), np.float32)
+        self._work = _Work(rows, places, weights.astype(np.float32), *by_column, np.empty(len(x), np.uint32), *stack)
 
     def explain(self, y: Floats, counted: Mask, trees: int) -> Floats:
         """The variance of `y`, on the `counted` rows, that cuts in each column explain, summed over `trees` trees."""
@@ -59,12 +61,11 @@ class Trees:
         return explained[: self._columns]
 
 
-@kernel()
-def _grow(work: _Work, y: Singles, order: Any, leaf: int, seeds: Any, explained: Floats) -> None:
+# Without `_nrt=False`, Numba counts references to every array at every node.
+@kernel(_nrt=False)
+def _grow(work: _Work, y: Singles, order: Rows, leaf: int, seeds: NDArray[np.uint64], explained: Floats) -> None:
     """A node is a stretch of `order`. Those that wait to be split are on a stack, with their means."""
-    x, bits = work.x, work.merits.view(np.int32)
-    starts, stops = np.empty((2, len(order) // leaf + 1), dtype=np.int64)
-    means = np.empty(len(starts), dtype=np.float32)
+    x, starts, stops, means = work.x, work.starts, work.stops, work.means
     for state in seeds:
         starts[0], stops[0], means[0], waiting = 0, len(order), 0.0, 1
         while waiting:
@@ -72,10 +73,11 @@ def _grow(work: _Work, y: Singles, order: Any, leaf: int, seeds: Any, explained:
             start, stop, mean = starts[waiting], stops[waiting], means[waiting]
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)  # Knuth's generator
             places, weights = np.int64(state >> np.uint64(52)), np.int64(state >> np.uint64(40)) % POOL
-            _try_cuts(work, y, order, start, stop, mean, leaf, places, weights)
+            for first in range(0, x.shape[1], 2 * LANES):
+                _try_cuts(work, y, order[start:stop], mean, leaf, first, places, weights)
             best = 0
-            for column in range(len(bits)):  # Floats that aren't negative rank as their bits do.
-                best = max(best, np.int64(bits[column]) << 32 | column)
+            for column in range(len(work.bits)):  # Floats that aren't negative rank as their bits do.
+                best = max(best, np.int64(work.bits[column]) << 32 | column)
             column = best & 0xFFFFFFFF
             total, above = work.sums[column], np.int64(work.counts[column])
             below = stop - start - above
@@ -84,11 +86,7 @@ def _grow(work: _Work, y: Singles, order: Any, leaf: int, seeds: Any, explained:
                 continue
             explained[column] += gain
             if max(above, below) >= 2 * leaf:
-                cut, middle = work.cuts[column], np.uint64(start)
-                for i in range(np.uint64(start), np.uint64(stop)):  # No branch here, as it would be unpredictable.
-                    row = order[i]
-                    order[i], order[middle] = order[middle], row
-                    middle += np.uint64(x[row, np.uint64(column)] <= cut)
+                _partition(x, order[start:stop], np.uint64(column), work.cuts[column], work.spare)
             starts[waiting], stops[waiting], means[waiting] = start, start + below, mean - total / below
             waiting += below >= 2 * leaf
             starts[waiting], stops[waiting], means[waiting] = start + below, stop, mean + total / above
@@ -96,23 +94,42 @@ def _grow(work: _Work, y: Singles, order: Any, leaf: int, seeds: Any, explained:
 
 
 @kernel(inline="always")
-def _try_cuts(
-    work: _Work, y: Singles, order: Any, start: int, stop: int, mean: float, leaf: int, places: int, weights: int
-) -> None:
-    """Cut each column at random, and note what that gains. `places` and `weights` say where to read the pools."""
-    x, size = work.x, np.float32(stop - start)
-    for first in range(0, x.shape[1], LANES):
-        least = greatest = load(x, (order[start], first))
-        for i in range(np.uint64(start + 1), np.uint64(stop)):
-            values = load(x, (order[i], first))
-            least, greatest = smaller(least, values), larger(greatest, values)
-        cuts = least + (greatest - least) * load(work.places, (places + first,))
-        sums = counts = fill(0.0)
-        for i in range(np.uint64(start), np.uint64(stop)):
-            above = exceeds(load(x, (order[i], first)), cuts)
-            sums, counts = sums + above * (y[order[i]] - mean), counts + above
-        allowed = exceeds(smaller(counts, size - counts), leaf - 0.5) * load(work.weights, (weights + first,))
-        store(work.cuts, (first,), cuts)
-        store(work.sums, (first,), sums)
-        store(work.counts, (first,), counts)
-        store(work.merits, (first,), allowed * sums * sums / larger(counts * (size - counts), 1.0))
+def _partition(x: Singles, rows: Rows, column: np.uint64, cut: float, spare: Rows) -> None:
+    """Put the rows above the cut last. There is no branch, as it would be unpredictable."""
+    below = above = np.uint64(0)
+    for row in rows:
+        rows[below] = spare[above] = row
+        higher = np.uint64(x[row, column] > cut)
+        below, above = below + np.uint64(1) - higher, above + higher
+    for place in range(above):
+        rows[below + place] = spare[place]
+
+
+@kernel(inline="always")
+def _try_cuts(work: _Work, y: Singles, rows: Rows, mean: float, leaf: int, a: int, places: int, weights: int) -> None:
+    """Cut two vectors of columns, from `a` on, at random. `places` and `weights` say where to read the pools."""
+    x, b = work.x, a + LANES  # Two at once keep the processor busy while it waits for each sum.
+    least_a = most_a = load(x, (rows[0], a))
+    least_b = most_b = load(x, (rows[0], b))
+    for row in rows:
+        in_a, in_b = load(x, (row, a)), load(x, (row, b))
+        least_a, most_a = smaller(least_a, in_a), larger(most_a, in_a)
+        least_b, most_b = smaller(least_b, in_b), larger(most_b, in_b)
+    cuts_a = least_a + (most_a - least_a) * load(work.places, (places + a,))
+    cuts_b = least_b + (most_b - least_b) * load(work.places, (places + b,))
+    sums_a = sums_b = counts_a = counts_b = fill(0.0)
+    for row in rows:
+        in_a, in_b, outcome = exceeds(load(x, (row, a)), cuts_a), exceeds(load(x, (row, b)), cuts_b), y[row] - mean
+        sums_a, counts_a = sums_a + in_a * outcome, counts_a + in_a
+        sums_b, counts_b = sums_b + in_b * outcome, counts_b + in_b
+    _note(work, a, cuts_a, sums_a, counts_a, len(rows), leaf, weights)
+    _note(work, b, cuts_b, sums_b, counts_b, len(rows), leaf, weights)
+
+
+@kernel(inline="always")
+def _note(work: _Work, first: int, cuts: Any, sums: Any, counts: Any, size: int, leaf: int, weights: int) -> None:
+    allowed = exceeds(smaller(counts, size - counts), leaf - 0.5) * load(work.weights, (weights + first,))
+    store(work.cuts, (first,), cuts)
+    store(work.sums, (first,), sums)
+    store(work.counts, (first,), counts)
+    store(work.merits, (first,), allowed * sums * sums / larger(counts * (size - counts), 1.0))
