@@ -16,6 +16,7 @@ from controlarm.methods.catalogue import builtin
 from controlarm.scenarios.real.card_files import DIVISIONS
 from controlarm.scenarios.real.cards import FORMAT, STATUSES, Card, Edge, load_card
 from controlarm.scenarios.real.catalogue import DataAbsent, load_real
+from controlarm.scenarios.real.cutting import TooShort
 from controlarm.scenarios.real.own_data import own_data
 from controlarm.scenarios.real.published import PUBLISHED
 from controlarm.scenarios.real.readings import readings
@@ -83,13 +84,12 @@ def _data_of(card: Card, name_or_path: str | os.PathLike[str]) -> tuple[RealData
         return None, 'The card names no files: write format = 2 and files = ["flows.csv"].'
     if card.files and not card.edges:
         return None, "The card lists no edge."
-    if card.files:
-        paths = card.files.paths()
-        absent = next((path for path in paths if not path.exists()), None)
-        return (None, f"{absent} does not exist.") if absent else (own_data(card, card.files, paths), "")
+    paths = card.files.paths() if card.files else []
+    if absent := [path for path in paths if not path.exists()]:
+        return None, f"{absent[0]} does not exist."
     try:
-        return load_real(given), ""
-    except DataAbsent as remedy:
+        return (own_data(card, card.files, paths) if card.files else load_real(given)), ""
+    except (DataAbsent, TooShort) as remedy:
         return None, str(remedy)
 
 

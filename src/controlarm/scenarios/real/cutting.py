@@ -20,6 +20,10 @@ Pieces = Mapping[str, Series | None]  # by label; None for one without a complet
 _LABELS_SHOWN = 5
 
 
+class TooShort(InputError):
+    """No replicate has rows enough."""
+
+
 def by_years(table: RawTable) -> Pieces:
     if table.time is None or table.time.dtype.kind != "M":
         raise InputError('replicates = "years" needs a column of dates. Name it, as in read = { time = "date" }.')
@@ -65,7 +69,7 @@ def replicates_of(pieces: Pieces, card: Card, generalises_over: str, notes: tupl
     kept = {label: series for label, series in pieces.items() if series and _long_enough(series, card.max_lag)}
     needs = "2 × variables × max_lag + 11 rows with a full lag window"
     if not kept:
-        raise InputError(f"no replicate of {card.name} has the {needs} that the controls need. Lower max_lag.")
+        raise TooShort(f"No replicate of {card.name} has the {needs} that the controls need. Lower max_lag.")
     if short := [label for label in pieces if label not in kept]:
         more = [count(len(short) - _LABELS_SHOWN, "other")] if len(short) > _LABELS_SHOWN else []
         named = listing([*(f'"{label}"' for label in short[:_LABELS_SHOWN]), *more])
