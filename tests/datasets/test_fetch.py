@@ -1,8 +1,10 @@
 """Downloads, from a loopback server and a stand-in for yfinance."""
 
 import hashlib
+import io
 import sys
 import threading
+import zipfile
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib.machinery import ModuleSpec
@@ -17,7 +19,7 @@ from controlarm import InputError
 from controlarm.cli.data import app
 from controlarm.scenarios.real.catalogue import load_dataset
 from controlarm.scenarios.real.published import PUBLISHED
-from controlarm.studies.data import fetch_data
+from controlarm.studies.data import fetch_data, list_data, load_data
 
 
 def index(seed):
@@ -33,7 +35,8 @@ def gauge(seed):
 
 class Publisher(BaseHTTPRequestHandler):
     def do_GET(self):
-        status, body, promised = self.server.files[self.path[1:]]
+        status, body, promised = self.server.files.get(self.path[1:], whole(b"no", 404))
+        self.server.asked.append(self.path[1:])
         self.send_response(status)
         if promised:
             self.send_header("Content-Length", str(promised))
@@ -52,6 +55,7 @@ def whole(body, status=200):
 def home(no_real_data_unless_asked, monkeypatch, tmp_path):
     monkeypatch.setenv("CONTROLARM_DATA", str(tmp_path))
     monkeypatch.setitem(sys.modules, "yfinance", None)
+    monkeypatch.setattr("controlarm.scenarios.real.decoded.cache_home", lambda: tmp_path.parent / "cache")
     return tmp_path
 
 
@@ -66,6 +70,9 @@ def server(monkeypatch):
     pins = {name: hashlib.sha256(body).hexdigest() for name, body in gauges.items()}
     monkeypatch.setitem(PUBLISHED, "rivers", replace(PUBLISHED["rivers"], url=server.url, files=pins))
     monkeypatch.setitem(PUBLISHED, "climate", replace(PUBLISHED["climate"], url=server.url))
+    for name in PUBLISHED.keys() - {"rivers", "climate", "finance"}:
+        monkeypatch.setitem(PUBLISHED, name, replace(PUBLISHED[name], url=server.url))
+    server.asked = []
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     yield server
@@ -116,6 +123,61 @@ def test_a_bad_download_is_a_clear_error_and_leaves_the_good_copy(server, home, 
         fetch_data(name)
     assert len(str(refusal.value).splitlines()) == 2
     assert contents(home) == before
+
+
+@pytest.fixture
+def archive(server, monkeypatch):
+    """An archive like that of CausalRivers, with its hash pinned."""
+    from real.test_causalrivers import made_up
+
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as opened:
+        for region in ("flood", "east_germany", "bavaria"):
+            for name, content in made_up(region)[0].items():
+                opened.writestr(f"product/{name}", content)
+    server.files["product.zip"] = whole(packed.getvalue())
+    for name, published in list(PUBLISHED.items()):
+        if published.archive:
+            pinned = replace(published.archive, sha256=hashlib.sha256(packed.getvalue()).hexdigest())
+            monkeypatch.setitem(PUBLISHED, name, replace(published, archive=pinned))
+    return packed.getvalue()
+
+
+def test_a_cut_or_altered_archive_leaves_the_good_copy(server, home, archive):
+    fetch_data("causalrivers-flood")
+    before = contents(home)
+    answers = {
+        "was cut off": (200, archive[:5000], len(archive)),
+        "wrong hash": (200, archive[:5000], None),
+        "damaged or changed": whole(archive.replace(b"2019-01-02", b"2019-01-03")),
+    }
+    for message, server.files["product.zip"] in answers.items():
+        with pytest.raises(InputError, match=message):
+            fetch_data("causalrivers-flood")
+        assert contents(home) == before
+
+
+def test_all_gets_an_archive_once_and_goes_on_after_a_failure(server, archive, caplog):
+    fetch_data("rivers")
+    server.asked.clear()
+    refusal = str(CliRunner().invoke(app, ["fetch", "--all"]).exception)
+    assert refusal.startswith("3 of 7 data sets could not be fetched.\ncould not fetch danube")
+    assert "finance is passed over" in caplog.text
+    assert (server.asked.count("product.zip"), server.asked.count("data_kempten.csv")) == (1, 0)
+    here = {held.card.name for held in list_data() if held.present}
+    assert here == {"climate", "rivers", "causalrivers-flood", "causalrivers-east", "causalrivers-bavaria"}
+
+
+def test_files_in_folders_keep_their_folders(server, home, monkeypatch):
+    files = {
+        "ground.truth/Net/Net.ground.truth.graph.txt": b"Graph Nodes:\nX1,X2\n\nGraph Edges:\n1. X2 --> X1\n",
+        "data/Net/sim-01.Net.continuous.txt": b"X1\tX2\n1\t2\n3\t4\n",
+    }
+    server.files |= {name: whole(body) for name, body in files.items()}
+    monkeypatch.setitem(PUBLISHED, "fmri-feedback", replace(PUBLISHED["fmri-feedback"], files=dict.fromkeys(files)))
+    assert list(fetch_data("fmri-feedback")) == [home / "fmri-feedback" / name for name in files]
+    (run,) = load_data("fmri-feedback")
+    assert (run.label, run.x.tolist(), run.truth.edges.tolist()) == ("Net/sim-01", [[1, 2], [3, 4]], [[0, 0], [1, 0]])
 
 
 def test_a_server_that_is_down(server):

@@ -53,10 +53,11 @@ def card_files(table: Mapping[str, Any], folder: Path) -> CardFiles | None:
         return None
     if not all(isinstance(pattern, str) and pattern for pattern in table["files"]):
         raise InputError(f"each of files must be a path in quotes, but it holds {table['files']!r}.")
-    try:
-        read = ReadOptions.of({key.replace("-", "_"): value for key, value in table.get("read", {}).items()})
-    except TypeError:
-        raise InputError(f"read takes the flags of `controlarm discover`, in quotes, not {table['read']!r}.") from None
+    flags = {key.replace("-", "_"): value for key, value in table.get("read", {}).items()}
+    for key, value in flags.items():
+        if not isinstance(value, str) and key not in ("columns", "missing", "header_line"):
+            raise InputError(f"read.{key} must be text in quotes, not {value!r}.")
+    read = ReadOptions.of(flags)
     replicates = table.get("replicates", "")
     if replicates and replicates not in DIVISIONS:
         raise unknown("kind of replicates", replicates, DIVISIONS)
