@@ -21,7 +21,7 @@ USING_TIME = (
     *("spline-granger", "pcmci", "forward-selection", "bottleneck"),
 )
 METHODS = (*USING_TIME, "correlation", "partial-correlation")
-REPLICATES = 12
+REPLICATES = 10
 RESAMPLES = 4000
 
 
