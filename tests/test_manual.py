@@ -20,7 +20,12 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
 def test_the_examples_of_a_page_run(page, tmp_path):
-    (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
+    script = []
+    for block in blocks(page, "python"):
+        if named := re.match(r"# (\w+\.py)\n", block):  # A file of its own, which a later block may import.
+            (tmp_path / named[1]).write_text(block, encoding="utf-8")
+        script.append(block)
+    (tmp_path / "page.py").write_text("\n".join(script), encoding="utf-8")
     done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
 
@@ -45,6 +50,16 @@ def test_every_command_in_the_manual_is_one_that_parses():
         command.make_context("controlarm", words)
 
 
+def test_the_benchmarks_example_is_a_valid_config():
+    import tomllib
+
+    from controlarm.studies.config import Config
+    from controlarm.studies.entries import MethodEntry
+
+    config = Config.load(tomllib.loads(blocks(ROOT / "docs" / "benchmark.md", "toml")[0]))
+    assert [len(MethodEntry.of(entry).settings) for entry in config.methods] == [1, 3]
+
+
 def test_the_settings_example_is_a_valid_config(tmp_path):
     from controlarm.studies.config import Config
 
@@ -66,7 +81,7 @@ def test_links_lead_somewhere(page):
     ("example", "params"), [("random_forest", {"trees": 5}), ("tigramite_pcmci", {}), ("attention", {})]
 )
 def test_an_example_file_is_audited_and_finds_edges(example, params):
-    config = {"systems": 3, "variables": 5, "rows": 1500, "scenarios": ["chain"], "method": params}
+    config = {"systems": 3, "variables": 5, "rows": 1500, "scenarios": ["chain"], "method": params, "protocol": 1}
     report = ca.audit(f"{ROOT}/examples/{example}.py:method", stages=["baselines"], config=config, progress=False)
     assert not report.failures
     assert not [flag for flag in report.flags if flag.method == "candidate"]
