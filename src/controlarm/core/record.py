@@ -66,6 +66,7 @@ class PlanRecord:
     draft: bool = False
     tuning: Mapping[str, str] = field(default_factory=dict)
     methods: Mapping[str, MethodRecord] = field(default_factory=dict)
+    ablations: tuple[str, ...] = ()  # those of `methods` that are rivals in the stage architecture alone
     named: tuple[str, ...] = ()
     variables: int | None = None
     rows: int | None = None

@@ -37,7 +37,7 @@ def judge(plan: Plan, table: FitTable) -> Findings:
             "architecture-matters",
             family,
             scenarios,
-            case_of(table, scenarios, leads_over(table, scenarios, [role, *plan.ablations])),
+            case_of(table, scenarios, leads_over(table, scenarios, dict.fromkeys([role, *plan.ablations]))),
             _WORDING,
         )
         for family, scenarios in by_family(plan.scenarios).items()

@@ -46,6 +46,7 @@ def describe(
         draft=plan.protocol.draft,
         tuning={name: control.tuning for name, control in plan.protocol.controls.items() if name in ran},
         methods=methods,
+        ablations=tuple(plan.ablations),
         named=tuple(scenario.name for scenario in plan.named if scenario.name not in plan.left_out),
         variables=plan.variables,
         rows=plan.rows,

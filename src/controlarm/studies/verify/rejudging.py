@@ -17,7 +17,7 @@ from controlarm.protocols.catalogue import DEFAULT, PROTOCOLS
 from controlarm.protocols.one import ONE
 from controlarm.protocols.protocol import Protocol
 from controlarm.report.reproduction import Reproduction
-from controlarm.stages import architecture, baselines, real_data
+from controlarm.stages import baselines, real_data
 from controlarm.stages.catalogue import STAGES
 from controlarm.stats.metrics import METRICS
 from controlarm.stats.table import FitTable
@@ -132,9 +132,6 @@ def _plan_of(record: PlanRecord, protocol: Protocol) -> Plan:
     ran = {role for roles in record.controls.values() for role in roles}
     companions = [role.replace("-", "_") for role in ("linear-twin", "untrained") if role in ran]
     methods = {role: method_at_hand(role, method) for role, method in record.methods.items() if role != CANDIDATE}
-    in_architecture = record.controls.get(architecture.NAME, ())
-    elsewhere = {role for stage, roles in record.controls.items() if stage != architecture.NAME for role in roles}
-    ablations = [role for role in methods if role in in_architecture and role not in elsewhere]
     preset = replace(protocol.preset(record.preset), replicates=record.systems)
     if protocol is ONE and not record.named:
         names = [each.name for each in record.scenarios if set(each.stages) - {real_data.NAME}]
@@ -147,8 +144,8 @@ def _plan_of(record: PlanRecord, protocol: Protocol) -> Plan:
         preset,
         record.seed,
         Rule(record.margin, record.level),
-        rivals={role: method for role, method in methods.items() if role not in ablations},
-        ablations={role: methods[role] for role in ablations},
+        rivals={role: method for role, method in methods.items() if role not in record.ablations},
+        ablations={role: methods[role] for role in record.ablations},
         named=tuple(scenario_at_hand(each, protocol.scenarios, record.variables, record.rows) for each in named),
         variables=record.variables,
         rows=record.rows,
