@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from controlarm.studies.audit.run import audit
     from controlarm.studies.benchmark.run import benchmark
     from controlarm.studies.compare import compare
+    from controlarm.studies.data import load_data
+    from controlarm.studies.discover.find_edges import find_edges
     from controlarm.studies.discover.fit import discover
     from controlarm.studies.paper.run import reproduce
     from controlarm.studies.saved import load_run
@@ -43,6 +45,8 @@ __all__ = [
     "discover",
     "evaluate",
     "export",
+    "find_edges",
+    "load_data",
     "load_fits",
     "load_run",
     "readout",

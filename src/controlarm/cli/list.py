@@ -2,7 +2,7 @@
 
 
 def command() -> None:
-    """Show the built-in methods, systems, violations, metrics, stages, presets and protocols."""
+    """Show the built-in methods, systems, real data, violations, metrics, stages, presets and protocols."""
     from controlarm.studies.listing import catalogue
 
     for heading, entries in catalogue().items():

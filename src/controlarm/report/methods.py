@@ -43,8 +43,11 @@ def _data(plan: PlanRecord) -> Iterator[str]:
     others = [scenario for scenario in plan.scenarios if not scenario.system]
     if own := [scenario.name for scenario in others if scenario.family and scenario.available is None]:
         yield f"The plan had {count(plan.systems, 'independent replicate')} of {listing(own)}."
-    if cut := [scenario.name for scenario in others if scenario.family and scenario.available is not None]:
-        yield f"The replicates of {listing(cut)} were cut from recorded data."
+    for scenario in others:
+        if scenario.family and scenario.available is not None:
+            reach = scenario.params.get("generalises_over")
+            speaks = f", and speaks for {reach}" if reach else ""
+            yield f"{scenario.name} has {count(scenario.available, 'recorded replicate')}{speaks}."
     if real := [scenario.name for scenario in others if not scenario.family]:
         yield (
             f"Each real series ({listing(real)}) counted as one replicate, and was scored under every reading of its "

@@ -2,6 +2,8 @@
 
 from controlarm.methods.catalogue import BUILTINS
 from controlarm.protocols.catalogue import DEFAULT, PROTOCOLS
+from controlarm.scenarios.real.cards import shipped_card
+from controlarm.scenarios.real.published import PUBLISHED
 from controlarm.scenarios.systems.catalogue import SYSTEMS
 from controlarm.scenarios.violations.catalogue import VIOLATIONS
 from controlarm.stages.catalogue import STAGES
@@ -16,6 +18,7 @@ def catalogue() -> dict[str, dict[str, str]]:
             for name, entry in BUILTINS.items()
         },
         "Systems": {name: f"{entry.summary} ({entry.family})" for name, entry in SYSTEMS.items()},
+        "Real data": {name: shipped_card(name).description for name in PUBLISHED},
         "Violations": {name: violation.sentence for name, violation in VIOLATIONS.items()},
         "Metrics": {name: metric.label[0].upper() + metric.label[1:] for name, metric in METRICS.items()},
         "Stages": {name: stage.QUESTION for name, stage in STAGES.items()},

@@ -63,6 +63,7 @@ def scenario_at_hand(
         max_lag=record.max_lag,
         available=record.available,
         key=record.name,
+        params=record.params,
         arms=missing if {"interventions", "specificity"} & set(record.stages) else None,
     )
 

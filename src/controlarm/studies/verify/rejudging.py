@@ -17,6 +17,7 @@ from controlarm.protocols.catalogue import DEFAULT, PROTOCOLS
 from controlarm.protocols.one import ONE
 from controlarm.protocols.protocol import Protocol
 from controlarm.report.reproduction import Reproduction
+from controlarm.scenarios.real.replicates import is_real
 from controlarm.stages import baselines, real_data
 from controlarm.stages.catalogue import STAGES
 from controlarm.stats.metrics import METRICS
@@ -157,8 +158,12 @@ def _plan_of(record: PlanRecord, protocol: Protocol) -> Plan:
     with suppress(InputError):
         plan = with_real_data(plan, request, wanted=real_data.NAME in record.stages)
     # This machine may have data sets that the run's machine lacked.
-    datasets, real = (tuple(each for each in held if each.name in recorded) for held in (plan.datasets, plan.real))
-    return replace(plan, datasets=datasets, real=real)  # type: ignore[arg-type]
+    datasets = tuple(each for each in plan.datasets if each.name in recorded)
+    in_real_data = [each for each in record.scenarios if real_data.NAME in each.stages]
+    real = filter(
+        is_real, (scenario_at_hand(each, {}, None, None) for each in in_real_data if each.available not in (None, 1))
+    )
+    return replace(plan, datasets=datasets, real=tuple(real))
 
 
 def _unrun(plan: Plan, record: PlanRecord, stage: str) -> set[str]:
