@@ -64,8 +64,9 @@ def test_the_audit_has_every_part_and_renders(stored):
         "sweep",
     }
     assert report.failures[0].cause == "the process exited with code 3"
-    for form in ("html", "md", "csv"):
-        assert "gains-from-interventions" in export_report(stored / "audit", form, None)
+    for form in ("html", "md", "csv", "json", "latex"):
+        assert "gains-from-interventions" in ca.render(stored / "audit", form, stored / f"report.{form}")
+    assert "| random |" in ca.render(stored / "audit", table=True)
     assert {row.lead.effect for row in compare(stored / "audit", stored / "audit").differences} == {0}
 
 

@@ -40,7 +40,7 @@ def rounded(x, max_lag, digits=9):
 def cli(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.py").write_text(METHODS)
-    (tmp_path / "small.toml").write_text('systems = 4\nscenarios = ["random"]\nstages = ["baselines"]\n')
+    (tmp_path / "small.toml").write_text('format = 1\nsystems = 4\nscenarios = ["random"]\nstages = ["baselines"]\n')
 
     def run(command, status=0, **environment):
         words = [sys.executable, "-m", "controlarm", *shlex.split(command)]
@@ -59,10 +59,10 @@ def stored(folder):
 def test_all_six_stages_run_without_pytorch(cli, tmp_path):
     (tmp_path / "hide").mkdir()
     (tmp_path / "hide" / "sitecustomize.py").write_text("import sys\nsys.modules['torch'] = None\n")
-    hidden = {"PYTHONPATH": str(tmp_path / "hide")}
-    done = cli("audit bottleneck --preset quick --out run", **hidden)
+    hidden = {"PYTHONPATH": os.pathsep.join([str(tmp_path / "hide"), *filter(None, [os.environ.get("PYTHONPATH")])])}
+    done = cli("audit bottleneck --preset quick --replicates 3 --out run", **hidden)
     report = stored("run")
-    assert report["format"] == 1
+    assert (report["format"], report["protocol"]) == (2, 2)
     stages = {claim["stage"] for claim in report["claims"] if claim["verdict"] != "not tested"}
     assert stages == {"sanity", "architecture", "baselines", "real-data", "interventions", "specificity"}
     contract = {"stage", "claim", "scope", "verdict", "standing", "provisional", "control", "effect", "low", "high"}
@@ -83,14 +83,16 @@ def test_one_worker_and_two_agree_and_a_closure_is_audited():
             zoo.copy_of_ols(x, max_lag) ** power + zoo.random_scores(x, max_lag, seed)[..., None] / 100
         )
 
-    one, two = (ca.audit(notebook_cell(1), config={"systems": 3}, jobs=jobs, progress=False) for jobs in (1, 2))
+    one, two = (
+        ca.audit(notebook_cell(1), config={"systems": 3, "rows": 120}, jobs=jobs, progress=False) for jobs in (1, 2)
+    )
     assert one.fits.ok > 300
     assert (one.claims, one.scores, one.flags) == (two.claims, two.scores, two.flags)
     assert len(one.to_frame()) == len(one.claims)
 
 
 def test_failures_are_counted_grouped_and_can_be_rerun(cli):
-    done = cli("audit mine.py:flaky --stage baselines --out run", 1)
+    done = cli("audit mine.py:flaky --protocol 1 --stage baselines --out run", 1)
     report = stored("run")
     causes = {failure["cause"].split(":")[0]: failure for failure in report["failures"]}
     assert causes.keys() == {"RuntimeError", "InputError"}
@@ -142,8 +144,8 @@ def test_bad_input_gets_one_clear_line(cli, command, message):
         ({"margin": "small"}, "margin must be"),
         ({"scenarios": ["lorenz-96"]}, 'Did you mean "lorenz96"'),
         ({"method": {"pc_alfa": 0.1}}, 'Did you mean "pc_alpha"'),
-        ({"variables": 3}, "at least 4"),
-        ({"format": 2}, "format 2"),
+        ({"variables": 3, "scenarios": ["product"]}, "at least 4"),
+        ({"format": 3}, "format 3"),
     ],
 )
 def test_a_bad_config_is_refused(config, message):
@@ -152,7 +154,7 @@ def test_a_bad_config_is_refused(config, message):
 
 
 def test_require_gates_on_a_final_verdict(cli, tmp_path):
-    (tmp_path / "one.toml").write_text('scenarios = ["random"]\nstages = ["sanity", "baselines"]\n')
+    (tmp_path / "one.toml").write_text('format = 1\nscenarios = ["random"]\nstages = ["sanity", "baselines"]\n')
     command = "audit ols --preset standard --config one.toml --out run --require"
     cli(f"{command} sanity")
     assert not any(claim["provisional"] for claim in stored("run")["claims"])
@@ -213,7 +215,9 @@ def test_matrices_from_another_language_get_the_same_verdicts(cli, tmp_path):
 
 def test_list_and_check(cli):
     listed = cli("list").stdout
-    assert all(name in listed for name in ("mamba", "spline-granger", "lorenz96", "specificity", "standard"))
+    assert all(
+        name in listed for name in ("mamba", "danube", "shd", "subsample", "lorenz96", "specificity", "standard")
+    )
     assert "meets the contract" in cli("check mine.py:lagged").stdout
     assert "KeyError" in cli("check mine.py:broken", 1).stdout
 

@@ -41,8 +41,9 @@ def test_a_part_that_cannot_run_is_left_out_and_named():
 
 
 def test_a_stage_that_suits_no_named_scenario_is_not_tested():
-    report = ca.audit("ols", **{**SMALL, "stages": ["sanity", "interventions"]})
-    assert [claim.verdict for claim in report.claims if claim.stage == "interventions"] == ["not tested"]
+    report = ca.audit("ols", **{**SMALL, "stages": ["interventions"]})
+    assert [claim.verdict for claim in report.claims] == ["not tested"]
+    assert "No stage of this audit can run chain" in repr(report)
 
 
 def test_an_argument_given_outright_beats_the_config_even_at_its_default():
@@ -63,7 +64,7 @@ def test_an_argument_given_outright_beats_the_config_even_at_its_default():
         ({"ablations": ["ridge"], "stages": ["sanity"]}, "Add --stage architecture"),
         ({"protocol": 3}, "has the protocols 1 and 2"),
         ({"protocol": replace(PROTOCOLS["1"], stages=("sanity",))}, "a name of its own"),
-        ({"scenarios": ["random"], "stages": ["interventions"]}, "nothing can run"),
+        ({"stages": ["baselines"], "config": {"variables": 20, "rows": 60}}, "nothing can run.*the controls need"),
     ],
 )
 def test_what_cannot_be_meant_is_refused(arguments, message):

@@ -89,9 +89,8 @@ def plan_for(candidate: Method | None, config: Config, request: Request) -> Audi
     listed = {stage.NAME: stage.list_fits(plan) for stage in stages}
     fits = [fit for stage_fits in listed.values() for fit in stage_fits]
     idle = tuple(name for name in listed if not listed[name] and (plan.named or plan.left_out))
-    if idle and not fits:
-        why = next(iter(plan.left_out.values()), "None of the named scenarios suits these stages. Leave out --stage.")
-        raise InputError(f"nothing can run. {why}")
+    if plan.left_out and not fits:
+        raise InputError(f"nothing can run. {next(iter(plan.left_out.values()))}")
     stages = tuple(stage for stage in stages if asked or stage.NAME not in idle)
     request = replace(request, protocol=protocol.name if str(protocol.name) in PROTOCOLS else protocol)
     record = describe(plan, stages, fits, request, records)

@@ -159,10 +159,8 @@ def _plan_of(record: PlanRecord, protocol: Protocol) -> Plan:
         plan = with_real_data(plan, request, wanted=real_data.NAME in record.stages)
     # This machine may have data sets that the run's machine lacked.
     datasets = tuple(each for each in plan.datasets if each.name in recorded)
-    in_real_data = [each for each in record.scenarios if real_data.NAME in each.stages]
-    real = filter(
-        is_real, (scenario_at_hand(each, {}, None, None) for each in in_real_data if each.available not in (None, 1))
-    )
+    replicated = [each for each in record.scenarios if real_data.NAME in each.stages and (each.available or 1) > 1]
+    real = filter(is_real, (scenario_at_hand(each, {}, None, None) for each in replicated))
     return replace(plan, datasets=datasets, real=tuple(real))
 
 
