@@ -59,7 +59,7 @@ def stored(folder):
 def test_all_six_stages_run_without_pytorch(cli, tmp_path):
     (tmp_path / "hide").mkdir()
     (tmp_path / "hide" / "sitecustomize.py").write_text("import sys\nsys.modules['torch'] = None\n")
-    hidden = {"PYTHONPATH": os.pathsep.join([str(tmp_path / "hide"), *filter(None, [os.environ.get("PYTHONPATH")])])}
+    hidden = {"PYTHONPATH": os.pathsep.join(filter(None, [str(tmp_path / "hide"), os.environ.get("PYTHONPATH")]))}
     done = cli("audit bottleneck --preset quick --replicates 3 --out run", **hidden)
     report = stored("run")
     assert (report["format"], report["protocol"]) == (2, 2)
