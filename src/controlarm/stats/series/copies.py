@@ -1,0 +1,81 @@
+"""Copies of a series in which no edge can exist, and each column keeps its own memory."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from controlarm.core.arrays import Floats, Indices, Mask
+from controlarm.core.kernels import kernel
+from controlarm.stats.series.memory import Past
+
+_RUN_IN = 100  # rows that let a copy's memory fill before its first row
+
+
+@dataclass(frozen=True, eq=False)
+class Copier:
+    """Each column as its autoregression's `taps` and its `surprises`, `(variable, time)`.
+
+    A copy cuts the surprises into windows, turns each window round by a random number of rows, and puts the memory
+    back. That parts every cause from its effect, but a wild spell or a slow drift stays about where it was, so
+    whatever those do to a method, they do in the copies too. A column that mostly rests is turned as it is.
+    """
+
+    surprises: Floats
+    taps: Floats
+    windows: Indices
+
+    @classmethod
+    def of(cls, x: Floats, past: Past, rests: Mask, max_lag: int) -> Self:
+        """`x` is centred."""
+        rows, columns = len(x), np.ascontiguousarray(x.T)
+        taps = tuple(np.ones(1) if rest else past.filter(y) for y, rest in zip(columns, rests, strict=True))
+        surprises = np.array([past.surprises(y, own) for y, own in zip(columns, taps, strict=True)])
+        for own, values in zip(taps, surprises, strict=True):
+            # An episode's first rows hold its whole level, which is no surprise. Far-off rows stand in for them.
+            early = np.unique(np.minimum(past.starts[:, None] + np.arange(len(own) - 1), rows - 1))
+            values[early] = values[past.rows[(early + len(past.rows) // 2) % len(past.rows)]]
+        window = min(max(1.5 * rows**0.5, 32, 8 * max_lag), rows / 3)
+        # A window must hold several of a column's changes, or turning it would change little.
+        typical = np.abs(np.diff(x, axis=0))
+        changes = np.maximum((typical > 0.25 * np.sqrt((typical**2).mean(axis=0))).sum(axis=0), 1)
+        windows = np.where(rests, np.clip(20 * rows / changes, window, rows), window)
+        longest = max(map(len, taps))
+        return cls(surprises, np.array([np.pad(own, (0, longest - len(own))) for own in taps]), windows.astype(np.int64))
+
+    def turned(self, rng: np.random.Generator) -> Floats:
+        """The surprises of one copy."""
+        variables, rows = self.surprises.shape
+        return _turned(self.surprises, self.windows, rng.random((variables, rows // self.windows.min())))
+
+    def series(self, surprises: Floats) -> Floats:
+        """`(time, variable)` values that have these surprises."""
+        return _recoloured(surprises, self.taps)
+
+
+@kernel()
+def _turned(surprises: Floats, windows: Indices, turns: Floats) -> Floats:
+    turned, rows = np.empty(surprises.shape), surprises.shape[1]
+    for k in range(len(surprises)):
+        count = rows // windows[k]
+        for window in range(count):
+            start, stop = window * rows // count, (window + 1) * rows // count
+            source = start + int(turns[k, window] * (stop - start))
+            for t in range(start, stop):
+                turned[k, t] = surprises[k, source]
+                source = source + 1 if source + 1 < stop else start
+    return turned
+
+
+@kernel()
+def _recoloured(surprises: Floats, taps: Floats) -> Floats:
+    variables, rows = surprises.shape
+    run_in = min(_RUN_IN, rows)
+    x = np.empty((run_in + rows, variables))
+    for t in range(run_in + rows):
+        for k in range(variables):
+            value = surprises[k, t - run_in]  # The run-in borrows the last rows.
+            for lag in range(1, min(taps.shape[1], t + 1)):
+                value -= taps[k, lag] * x[t - lag, k]
+            x[t, k] = value
+    return x[run_in:]
