@@ -172,7 +172,9 @@ def rivers(rng, planted):
     """Eight Danube gauges, each from 1 January of another year."""
     flows = danube()
     gauges, years = rng.choice(flows.shape[1], 8, replace=False), rng.choice(np.arange(1960, 2010), 8, replace=False)
-    x = np.column_stack([flows.iloc[:, g].loc[str(year)].to_numpy()[:365] for g, year in zip(gauges, years, strict=True)])
+    x = np.column_stack(
+        [flows.iloc[:, g].loc[str(year)].to_numpy()[:365] for g, year in zip(gauges, years, strict=True)]
+    )
     x = (x - x.mean(axis=0)) / x.std(axis=0)
     for cause, effect in EDGES if planted else ():
         past = np.column_stack([x[3 - lag : -lag, effect] for lag in (1, 2, 3)])

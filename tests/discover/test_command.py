@@ -16,7 +16,9 @@ from typer.testing import CliRunner
 
 import controlarm as ca
 from controlarm.cli.discover import command
+from controlarm.report.edge_files import causeme_result
 
+PLAIN = "--adjust none --null none"
 HOSTILE = ["=1+1", "<b>x</b>", "[red]", "a_b & $c$"]
 
 
@@ -31,19 +33,43 @@ def run(tmp_path, monkeypatch, planted, caplog):
 
 
 def shown_rows(result):
-    return [line.split() for line in result.stdout.splitlines()[4:-2]]
+    return [line.split() for line in result.stdout.splitlines()[4:] if line.startswith(" ") and line.strip()]
 
 
 def test_the_planted_edge_is_shown_and_every_pair_is_written(run, planted):
-    result = run("data.csv --out new/edges.csv")
+    result = run(f"data.csv {PLAIN} --out new/edges.csv")
     assert [row[:3] for row in shown_rows(result)] == [["a", "b", "2"]]
     written = pd.read_csv("new/edges.csv")
     assert list(written) == ["cause", "effect", "lag", "score", "pvalue"]
     pd.testing.assert_frame_equal(written, ca.discover("data.csv").to_frame(), check_dtype=False)
 
 
+@pytest.mark.parametrize("flags", ["", "--fdr 0.1", "--stability 2", "--fdr 0.1 --stability 2"])
+def test_new_columns_follow_the_old_ones_and_a_clean_file_keeps_its_scores(run, flags):
+    run(f"data.csv {PLAIN} {flags} --out old.csv")
+    run(f"data.csv --null 19 {flags} --out new.csv")
+    old, new = pd.read_csv("old.csv"), pd.read_csv("new.csv")
+    assert list(new)[: old.shape[1]] == list(old) and {"qvalue", "selected", "coefficient", "low", "high"} < set(new)
+    pd.testing.assert_frame_equal(new.iloc[:, :5], old.iloc[:, :5], check_exact=True)
+
+
+def test_the_report_shows_the_graph_both_controls_and_what_was_adjusted(run, planted):
+    pd.DataFrame(planted + np.linspace(0, 9, 600)[:, None], columns=list("abcd")).to_csv("trend.csv", index=False)
+    run("trend.csv --method pcmci --method granger --null 39 --report report.html")
+    page = Path("report.html").read_text(encoding="utf-8")
+    for shown in (
+        "a → b, lag 2",
+        "39 copies",
+        "planted edges were found at strength",
+        "took out a trend",
+        "agree on 1",
+    ):
+        assert shown in page
+    assert page.count("<svg") == 3 * 2 + 2 * 4
+
+
 def test_a_method_without_lags_or_pvalues_keeps_the_same_columns(run):
-    result = run("data.csv --method correlation --top 2 --out edges.csv")
+    result = run(f"data.csv {PLAIN} --method correlation --top 2 --out edges.csv")
     assert "a ranking, not a test" in result.stdout
     assert len(shown_rows(result)) == 2
     written = pd.read_csv("edges.csv")
@@ -52,7 +78,7 @@ def test_a_method_without_lags_or_pvalues_keeps_the_same_columns(run):
 
 
 def test_qvalues_are_benjamini_and_hochbergs(run):
-    result = run("data.csv --fdr 0.6 --out edges.csv")
+    result = run("data.csv --null none --fdr 0.6 --out edges.csv")
     written = pd.read_csv("edges.csv")
     rejected, qvalues, *_ = multipletests(written.pvalue, 0.6, "fdr_bh")
     np.testing.assert_allclose(written.qvalue, qvalues)
@@ -84,7 +110,9 @@ def test_a_users_prints_stay_out_of_the_results_and_its_failure_is_one_line(run)
 
 def test_names_stay_text_in_every_output(run, planted):
     pd.DataFrame(planted, columns=HOSTILE).to_csv("hostile.csv", index=False)
-    result = run("hostile.csv --top 36 --out edges.csv --graph graph.svg")
+    result = run("hostile.csv --top 36 --out edges.csv --graph graph.svg --report report.html")
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;x&lt;/b&gt;" in page and "<b>" not in page
     assert all(name in result.stdout for name in HOSTILE)
     with Path("edges.csv").open() as file:
         assert {row["cause"] for row in csv.DictReader(file)} == {"'=1+1", *HOSTILE[1:]}
@@ -118,7 +146,19 @@ def test_random_walks_get_a_warning(run, planted, caplog):
         ("--out data.csv/edges.csv", "can't be written"),
         ("--out edges.png", "--graph draws a picture"),
         ("--graph graph.gif", ".png, .svg, .pdf"),
-        ("--method lasso --fdr 0.1", "lasso gives no p-values"),
+        ("--method lasso --fdr 0.1 --null none", "lasso gives no p-values"),
+        ("--report report.pdf", "End it in .html"),
+        ("--out both.html --report both.html", "a file of its own"),
+        ("--max-lag soon", '"auto" or a whole number'),
+        ("--max-lag 0", "at least 1"),
+        ("--adjust trends", 'Did you mean "trend"'),
+        ("--null 5", "at least 19"),
+        ("--null 20 --fdr 0.01", "Give --null 100 or more"),
+        ("--target e", 'in --target, "e"'),
+        ("--forbid a", "CAUSE:EFFECT"),
+        ("--forbid *:*", "leave no pair"),
+        ("--method ols --method ols", "Give each once"),
+        ("--method ols --method lasso --param pc_alpha=0.1", "none of the methods"),
         ("--fdr 5", "between 0 and 1"),
         ("--param pc_alpha", "NAME=VALUE"),
         ("--stability 0", "at least 2"),
@@ -146,10 +186,19 @@ def test_a_causeme_archive_gives_a_causeme_result(run, planted):
     for number, cell in enumerate([0 * 4 + 1, 3 * 4 + 2]):
         assert result["lags"][number][cell] == 2 and result["pvalues"][number][cell] < 1e-9
     assert len(result["runtimes"]) == 2
+    plain = ca.discover(planted[:300], pc_alpha=0.1)
+    np.testing.assert_allclose(result["pvalues"][0], np.minimum(3 * plain.pvalues.min(axis=2), 1).ravel())
 
     assert shown_rows(run("toy.zip --sheet toy_N-4_T-300_0002.txt"))[0][:3] == ["x3", "x2", "2"]
     with pytest.raises(ca.InputError, match="CauseMe experiment"):
         run("toy.zip --out edges.csv")
+
+
+def test_causeme_pvalues_of_absent_links_are_small_no_more_often_than_they_say():
+    rng = np.random.default_rng(0)
+    fits = [(ca.discover(rng.normal(size=(150, 6)), max_lag=5), 0.0) for _ in range(40)]
+    pvalues = np.array(json.loads(bz2.decompress(causeme_result("toy_N-6_T-150", "", {}, fits)))["pvalues"])
+    assert 0.02 < (pvalues[:, ~np.eye(6, dtype=bool).ravel()] <= 0.05).mean() < 0.08
 
 
 def test_the_real_causeme_sample_has_the_form_of_the_real_result(run, real_data):

@@ -10,41 +10,51 @@ from controlarm.cli.reading import Files, reads_files
 from controlarm.core.text import printable
 from controlarm.files.options import ReadOptions
 
+_ADJUST = "auto (the default), none, or some of codes,gaps,units,trend,steps,cycles,spread,tails."
+_NULL = "q-values from copies of the data without edges: auto (the default), none, or how many copies."
+
 
 @reads_files
 def command(
     files: Files,
     method: Annotated[
-        str, flag("--method", "NAME", "A built-in name (pcmci by default), or file.py:function.")
-    ] = "pcmci",
-    max_lag: Annotated[int, flag("--max-lag", "N", "The longest lag to look at; 3 by default.")] = 3,
+        list[str] | None,
+        flag("--method", "NAME", "A built-in name (pcmci by default), or file.py:function. Repeatable."),
+    ] = None,
+    max_lag: Annotated[str, flag("--max-lag", "N", "The longest lag to look at, or auto; 3 by default.")] = "3",
+    adjust: Annotated[str, flag("--adjust", "WHAT", _ADJUST)] = "auto",
+    null: Annotated[str, flag("--null", "HOW", _NULL)] = "auto",
+    target: Annotated[list[str] | None, flag("--target", "Y", "Only edges into this variable. Repeatable.")] = None,
+    forbid: Annotated[list[str] | None, flag("--forbid", "A:B", "Never an edge from A to B. Repeatable.")] = None,
     param: Annotated[list[str] | None, flag("--param", "NAME=VALUE", "A parameter of the method. Repeatable.")] = None,
     out: Annotated[Path | None, flag("--out", "FILE", "Write every pair's score as CSV, or a CauseMe result.")] = None,
     graph: Annotated[Path | None, flag("--graph", "FILE", "Draw the edges, as .png, .svg or .pdf.")] = None,
+    report: Annotated[Path | None, flag("--report", "FILE", "Write the edges and their controls as .html.")] = None,
     fdr: Annotated[float | None, flag("--fdr", "LEVEL", "The false discovery rate; 0.05 by default.")] = None,
     top: Annotated[int | None, flag("--top", "N", "Select the N highest scores.")] = None,
     stability: Annotated[int | None, flag("--stability", "N", "Refit on N block resamples of time.")] = None,
-    seed: Annotated[int, flag("--seed", "N", "For the method and the resamples; 0 by default.")] = 0,
+    seed: Annotated[int, flag("--seed", "N", "For the method, the copies and the resamples; 0 by default.")] = 0,
     method_sha: Annotated[str | None, flag("--method-sha", "HASH", "The hash that CauseMe gave your method.")] = None,
     *,
     read: ReadOptions,
 ) -> None:
-    """Find the edges in your own data, with any method."""
+    """Find the edges in your own data, with any method, and check them against controls."""
     from rich.console import Console
 
-    from controlarm.report.edges import print_edges
-    from controlarm.studies.discover.command import MethodFailed, Search, discover_files
-    from controlarm.studies.discover.edges import Selection
+    from controlarm.report.edge_tables import print_discovery
+    from controlarm.studies.arguments import parse_params
+    from controlarm.studies.discover.command import MethodFailed, discover_files
+    from controlarm.studies.discover.outputs import Outputs
+    from controlarm.studies.discover.request import Request
 
-    search = Search(
-        files, method, param or (), max_lag, seed, read, Selection(fdr, top), stability, out, graph, method_sha
-    )
+    params = parse_params(param or ())
+    request = Request.of(method or "pcmci", params, max_lag, adjust, null, fdr, top, target, forbid, stability, seed)
     try:
-        found = discover_files(search)
+        found = discover_files(files, read, request, Outputs(out, graph, report), method_sha)
     except MethodFailed as failure:
         typer.echo(f"error: {printable(str(failure))}", err=True)
         raise typer.Exit(1) from None
     if isinstance(found, Path):
         print(printable(str(found)))
     else:
-        print_edges(found, Console())
+        print_discovery(found, Console())

@@ -30,7 +30,7 @@ def by_lag(scores: Scores, same_time: bool) -> tuple[Floats, Lags]:
 
 @dataclass(frozen=True, eq=False)
 class Null:
-    """The negative control. A lone edge must score above `bar`. `scores` holds the strongest cells' scores in the copies."""
+    """The negative control. A lone edge must score above `bar`. `scores` are the strongest cells' in the copies."""
 
     qvalues: Floats
     copies: int

@@ -40,52 +40,57 @@ def graph_picture(edges: Edges, kind: str) -> bytes:
 
 
 def _figure(edges: Edges) -> Figure:
-    lags = _lags_by_pair(edges)
-    variables, pairs = _what_fits(list(lags), len(edges.scores.names))
-    size = min(4.2 + 0.3 * len(variables), 14)
+    size = min(4.2 + 0.3 * min(len(edges.scores.names), MOST_VARIABLES), 14)
     figure = Figure(figsize=(size, size))
     axes = figure.add_axes((0, 0, 1, 1), aspect="equal")
+    key = draw_graph(axes, edges)
+    axes.set_title(textwrap.fill(printable(f"{edges.method}: edges {edges.rule}"), int(11 * size)), color=_INK, size=11)
+    axes.text(0.5, 0, textwrap.fill(key, int(14 * size)), transform=axes.transAxes, ha="center", va="top", size=9)
+    return figure
+
+
+def draw_graph(axes: Axes, edges: Edges, most: int = MOST_VARIABLES, letters: int = 18) -> str:
+    """Draw at `most` this many variables, in lines of this many `letters`. Returns how to read the picture."""
+    lags = _lags_by_pair(edges)
+    variables, pairs = _what_fits(list(lags), len(edges.scores.names), most)
     axes.axis("off")
     angles = np.pi / 2 + 2 * np.pi * (0.5 - np.arange(len(variables))) / len(variables)
     places = dict(zip(variables, np.column_stack([np.cos(angles), np.sin(angles)]), strict=True))
     axes.set(xlim=(-1.25, 1.25), ylim=(np.sin(angles).min() - 0.3, np.sin(angles).max() + 0.3))
-    nodes = {k: _node(axes, place, edges.scores.names[k]) for k, place in places.items()}
+    nodes = {k: _node(axes, place, edges.scores.names[k], letters) for k, place in places.items()}
 
-    strength = np.where(edges.selected, edges.scores.values, 0).reshape(*edges.selected.shape[:2], -1).max(axis=2)
-    labelled = edges.selected.ndim == 3 and len(pairs) <= MOST_LABELLED
+    strength = np.where(edges.selected, edges.values, 0).max(axis=2)
     for cause, effect in reversed(pairs):
         share = strength[cause, effect] / (strength.max() or 1)
         bend = _BEND if (effect, cause) in pairs else 0.0  # So that the two directions of a pair lie apart.
         _arrow(axes, nodes[cause], nodes[effect], share, bend)
-        if labelled:
+        if len(pairs) <= MOST_LABELLED and lags[cause, effect]:
             _label(axes, places[cause], places[effect], lags[cause, effect], bend)
 
-    axes.set_title(textwrap.fill(printable(f"{edges.method}: edges {edges.rule}"), int(11 * size)), color=_INK, size=11)
     key = "Arrows run from cause to effect; wider ones score higher." if pairs else "No edge was selected."
     if len(pairs) < len(lags) or len(variables) < len(edges.scores.names):
         key += f" Shown: {len(pairs)} of {len(lags):,} pairs, {len(variables)} of {len(strength):,} variables."
-    axes.text(0.5, 0, textwrap.fill(key, int(14 * size)), transform=axes.transAxes, ha="center", va="top", size=9)
-    return figure
+    return key
 
 
 def _lags_by_pair(edges: Edges) -> dict[Pair, list[int]]:
     """The selected lags of each pair, strongest pair first."""
     lags: dict[Pair, list[int]] = defaultdict(list)
-    for cause, effect, *lag in zip(*np.unravel_index(edges.ranked(True), edges.selected.shape), strict=True):
-        lags[int(cause), int(effect)] += [int(index) + 1 for index in lag]
+    for cause, effect, index in zip(*np.unravel_index(edges.ranked(True), edges.selected.shape), strict=True):
+        lags[int(cause), int(effect)] += [] if (lag := edges.lags[index]) is None else [lag]
     return lags
 
 
-def _what_fits(pairs: list[Pair], variables: int) -> tuple[list[int], list[Pair]]:
+def _what_fits(pairs: list[Pair], variables: int, most: int) -> tuple[list[int], list[Pair]]:
     """The variables of the strongest pairs, then any others, and the strongest pairs among them."""
     by_strength = dict.fromkeys([*(k for pair in pairs for k in pair), *range(variables)])
-    kept = set(list(by_strength)[:MOST_VARIABLES])
+    kept = set(list(by_strength)[:most])
     return sorted(kept), [pair for pair in pairs if kept.issuperset(pair)][:MOST_ARROWS]
 
 
-def _node(axes: Axes, place: Floats, name: str) -> Text:
+def _node(axes: Axes, place: Floats, name: str, letters: int) -> Text:
     """Drawn before the arrows: they stop at its box, which gets its size only when drawn."""
-    text = "\n".join(textwrap.wrap(printable(name), 18, max_lines=3, placeholder="…"))
+    text = "\n".join(textwrap.wrap(printable(name), letters, max_lines=3, placeholder="…"))
     outline = {"boxstyle": "round,pad=0.45", "facecolor": _NODE, "edgecolor": _INK, "linewidth": 0.8}
     return axes.text(place[0], place[1], text, ha="center", va="center", size=10, color=_INK, bbox=outline, zorder=0)
 

@@ -71,11 +71,13 @@ def clockwork(x: Floats, base: Timebase, usual: Collection[float], kinds: Collec
     x = x - _switched(x, held & np.array([len(np.unique(c)) < n for c, n in zip(x.T, changes, strict=True)]), base)
 
     bases = base, replace(base, past=replace(base.past, robust=True))
-    searches = [(own, CycleSearch(own.ticks, own.past, entry, usual, shown.periods)) for own in bases]
+    searches = [
+        (own, CycleSearch(own.ticks, own.past, entry * (1 + own.past.robust), usual, shown.periods)) for own in bases
+    ]
 
     def search(y: Floats, gaps: Mask, allowed: Collection[str]) -> Clockwork:
         for own, cycles in searches:
-            levels = LevelSearch(own, entry, "steps" in allowed, "trend" in allowed, shown.steps, shown.degree)
+            levels = LevelSearch(own, cycles.entry, "steps" in allowed, "trend" in allowed, shown.steps, shown.degree)
             found = _backfit(np.ascontiguousarray(y), gaps, levels, cycles if "cycles" in allowed else None)
             # To a normal likelihood, every flood is a step.
             if not found.found or "steps" not in allowed or not heavy_tailed(y - found.fitted, base.past):
@@ -113,7 +115,7 @@ def _backfit(y: Floats, gaps: Mask, levels: LevelSearch, search: CycleSearch | N
         fitted = seasonal + level.fitted
         y = fitted + bridged(y - fitted, gaps)
         before, described = described, (level.steps, level.degree, tuple(round(cycle.period, 2) for cycle in cycles))  # type: ignore[assignment]
-        if described == before or not (search and (level.steps or level.degree or level.sloped) or gaps.any()):
+        if described == before or not (gaps.any() or (search and (level.steps or level.degree or level.sloped))):
             break
     return Clockwork(fitted, level, tuple(cycle.period for cycle in cycles))
 

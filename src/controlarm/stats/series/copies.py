@@ -19,15 +19,17 @@ class Copier:
     A copy cuts the surprises into windows, turns each window round by a random number of rows, and puts the memory
     back. That parts every cause from its effect, but a wild spell or a slow drift stays about where it was, so
     whatever those do to a method, they do in the copies too. A column that mostly rests is turned as it is.
+    With a `mixing` matrix, the surprises are uncorrelated, and it gives them back their correlation within a step.
     """
 
     surprises: Floats
     taps: Floats
     windows: Indices
+    mixing: Floats | None
 
     @classmethod
-    def of(cls, x: Floats, past: Past, rests: Mask, max_lag: int) -> Self:
-        """`x` is centred."""
+    def of(cls, x: Floats, past: Past, rests: Mask, max_lag: int, together: bool) -> Self:
+        """`x` is centred. If `together`, columns that move together within a step do so in the copies too."""
         rows, columns = len(x), np.ascontiguousarray(x.T)
         taps = tuple(np.ones(1) if rest else past.filter(y) for y, rest in zip(columns, rests, strict=True))
         surprises = np.array([past.surprises(y, own) for y, own in zip(columns, taps, strict=True)])
@@ -41,7 +43,9 @@ class Copier:
         changes = np.maximum((typical > 0.25 * np.sqrt((typical**2).mean(axis=0))).sum(axis=0), 1)
         windows = np.where(rests, np.clip(20 * rows / changes, window, rows), window)
         longest = max(map(len, taps))
-        return cls(surprises, np.array([np.pad(own, (0, longest - len(own))) for own in taps]), windows.astype(np.int64))
+        return cls(
+            surprises, np.array([np.pad(own, (0, longest - len(own))) for own in taps]), windows.astype(np.int64)
+        )
 
     def turned(self, rng: np.random.Generator) -> Floats:
         """The surprises of one copy."""

@@ -69,7 +69,7 @@ class CycleSearch:
         return best if best.net > 0 else None
 
     def _peaks(self, y: Floats, span: int) -> Iterator[float]:
-        """The period of the highest peak, with the memory taken out of the spectrum and with only its slope taken out."""
+        """The period of the spectrum's highest peak: with the memory taken out, with only its slope, and as it is."""
         size = next_fast_len(4 * span, real=True)
         lowest, seen = int(np.ceil(FEWEST_TURNS * size / span)), -size
         slope = max(float(y[1:] @ y[:-1] / (y @ y + 1e-300)), 0.0)
@@ -102,7 +102,9 @@ class CycleSearch:
         taps = self.past.filter(y - cycle.fitted)
         phases = self.phases(cycle.period)
         bins, seen = len(phases.counts), np.flatnonzero(phases.counts)
-        shape = np.interp(np.arange(bins), seen, (np.bincount(phases.bin, cycle.fitted, bins)[seen] / phases.counts[seen]))
+        shape = np.interp(
+            np.arange(bins), seen, (np.bincount(phases.bin, cycle.fitted, bins)[seen] / phases.counts[seen])
+        )
         reach = max(round(bins / min(2 * cycle.period, 128)), 1)
         later, earlier, half = shape[(phases.bin + reach) % bins], shape[phases.bin - reach], reach / bins
         drift = self.past.surprises((later - earlier) / (2 * half) * (self.ticks - self.ticks.mean()), taps)

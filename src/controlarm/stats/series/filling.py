@@ -43,7 +43,7 @@ def filled(x: Floats, ages: Indices, lags: int) -> Floats:
 
 
 def _sure_links(design: Floats, outcomes: Floats, measured: Mask) -> tuple[Floats, Floats | None]:
-    """Weights on each column's own lags and on its clear causes; the noise's covariance, if any two clearly share it."""
+    """Weights on each column's own lags and on its clear causes; the noise's covariance, if any is clearly shared."""
     variables = outcomes.shape[1]
     full = Regression.of(design, outcomes)
     own = np.tile(np.eye(variables, dtype=bool), (design.shape[1] // variables, 1))

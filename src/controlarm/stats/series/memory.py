@@ -77,7 +77,7 @@ def _filtered(y: Floats, taps: Floats, starts: Indices, inverse: bool) -> Floats
 
 @kernel(fastmath={"contract", "reassoc"})
 def _products(y: Floats, runs: Indices, depth: int) -> Floats:
-    """The sums of products of lags 0 to `depth`, lower triangle. Along a diagonal they differ only at the runs' ends."""
+    """The sums of products of lags 0 to `depth`, lower triangle. A diagonal's differ only at the runs' ends."""
     sums = np.zeros((depth + 1, depth + 1))
     for run in range(len(runs)):
         start, stop = runs[run, 0], runs[run, 1]

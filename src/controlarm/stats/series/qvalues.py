@@ -30,7 +30,6 @@ class NullScores:
         self.highest.append(float(null.max()))
 
     def qvalues(self) -> Floats:
-        """Benjamini and Hochberg's, of the share of its pool that reaches each score. The data counts as a copy."""
-        in_data = (1 - np.sort(self._scores).searchsorted(self._scores) / len(self._scores)) * (self._scores > 0)
-        pvalues = (self._reached + np.maximum(in_data, self._scores <= 0)) / (self.copies + 1)
+        """Benjamini and Hochberg's, of the share of its pool that reaches each score. A score counts itself too."""
+        pvalues = np.where(self._scores > 0, (self._reached + 1 / len(self._scores)) / (self.copies + 1), 1)
         return np.asarray(false_discovery_control(np.minimum(pvalues, 1)))

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtri
 
-from controlarm.core.arrays import Floats, Indices
+from controlarm.core.arrays import Floats, Indices, Mask
 
-MOST_TERMS = 1_500
+MOST_TERMS = 600
 _MOST_CELLS = 20_000_000  # of the design; a longer series gives its latest rows
 
 
@@ -35,11 +35,25 @@ def lagged(x: Floats, rows: Indices, lags: int) -> Floats:
     return x[rows[:, None] - np.arange(1, lags + 1)].reshape(len(rows), -1)
 
 
+def latest(rows: Indices, terms: int) -> Indices:
+    """As many of the last `rows` as a regression on this many terms can hold in memory."""
+    return rows[-(_MOST_CELLS // terms) :]
+
+
 def var_rows(ages: Indices, variables: int, lags: int) -> Indices | None:
     """The rows on which to fit a regression on all lags of all variables; None if it is too large for them."""
     terms = variables * lags
-    rows = np.flatnonzero(ages >= lags)[-(_MOST_CELLS // terms) :]
+    rows = latest(np.flatnonzero(ages >= lags), terms)
     return rows if terms <= MOST_TERMS and len(rows) >= 2 * terms + 10 else None
+
+
+def var_residuals(x: Floats, ages: Indices, lags: int) -> Floats | None:
+    """What that regression leaves, with 0 in the rows that it can't use; None if it is too large."""
+    if (rows := var_rows(ages, x.shape[1], lags)) is None:
+        return None
+    left = np.zeros(x.shape)
+    left[rows] = Regression.of(lagged(x, rows, lags), x[rows]).residuals
+    return left * (left.std(axis=0) > 1e-6 * x.std(axis=0))  # Rounding is no noise.
 
 
 def clear_z(tests: int) -> float:
@@ -52,18 +66,11 @@ def agreement(a: Floats, b: Floats) -> Floats:
     return a.T @ b / np.sqrt((a**2).T @ b**2 + 1e-300)
 
 
-def longer_lag(x: Floats, ages: Indices, lags: int, longest: int) -> tuple[int, int, int] | None:
+def longer_lag(x: Floats, ages: Indices, pairs: Mask, lags: int, longest: int) -> tuple[int, int, int] | None:
     """The `(cause, effect, lag)` beyond `lags` that most clearly explains what those lags leave, if any does."""
-    variables = x.shape[1]
-    if longest <= lags or (rows := var_rows(ages, variables, lags)) is None:
+    if longest <= lags or (left := var_residuals(x, ages, lags)) is None:
         return None
-    left = np.zeros(x.shape)
-    left[rows] = Regression.of(lagged(x, rows, lags), x[rows]).residuals
-    z = np.zeros((longest - lags, variables, variables))
-    for lag in range(lags + 1, longest + 1):
-        later = rows[ages[rows] >= lag]
-        z[lag - lags - 1] = np.abs(agreement(left[later - lag], left[later]))
-    z *= 1 - np.eye(variables)
-    beyond, cause, effect = np.unravel_index(z.argmax(), z.shape)
-    clear = z.max() > clear_z(len(z) * variables * (variables - 1))
-    return (int(cause), int(effect), int(beyond) + lags + 1) if clear else None
+    beyond = range(lags + 1, longest + 1)
+    z = np.abs([agreement(left[:-lag], left[lag:] * (ages[lag:, None] >= lag)) for lag in beyond]) * pairs
+    index, cause, effect = np.unravel_index(z.argmax(), z.shape)
+    return (int(cause), int(effect), beyond[index]) if z.max() > clear_z(len(z) * int(pairs.sum())) else None

@@ -32,7 +32,7 @@ class Adjusted:
     """`observed` is what the method gets. `in_units` is the same without the changes of scale, so effects keep units.
 
     `read` is the same rows as they were, with NaN where filled. `rests` marks columns such as alarms and switches.
-    `notes` say what was done.
+    `notes` say what was done to the `changed` columns. Where tails were tamed, `untamed` is the data before that.
     """
 
     observed: Observed
@@ -40,6 +40,8 @@ class Adjusted:
     read: Floats
     rests: Mask
     notes: tuple[str, ...]
+    changed: tuple[int, ...]
+    untamed: Observed | None
 
 
 def ages(series: Series) -> Indices:
@@ -89,15 +91,16 @@ def adjust(table: RawTable, kinds: Collection[str], max_lag: int) -> Adjusted:
     if holes.any():
         size = np.nanstd(z / spreads, axis=0) + 1e-300
         z = filled(z / spreads / size, age, max_lag) * size * spreads
-    seen = z / spreads
+    seen, untamed = z / spreads, None
     for k in varying if searchable and "tails" in kinds else ():
         y = np.ascontiguousarray(seen[:, k])
         if len(np.unique(x[~np.isnan(x[:, k]), k])) > 2 and heavy_tailed(y, base.past):
+            untamed = untamed or replace(observed, series=replace(observed.series, x=seen.copy()), notes=())
             seen[:, k] = normal_scores(y) if rests[k] else tamed(y, base.past)
             done[k].append("tamed heavy tails")
     if done or holes.any():
         observed = replace(observed, series=replace(observed.series, x=np.ascontiguousarray(seen)))
-    return Adjusted(observed, z * scale, x, rests, (*notes, *_grouped(done, names)))
+    return Adjusted(observed, z * scale, x, rests, (*notes, *_grouped(done, names)), tuple(sorted(done)), untamed)
 
 
 def _relabelled(table: RawTable, kinds: Collection[str]) -> tuple[RawTable, list[str]]:
@@ -144,9 +147,7 @@ def _calendar(table: RawTable) -> dict[float, str]:
     return {float(round(p)) if p < 13 and abs(p / max(round(p), 1) - 1) < 0.03 else p: n for p, n in periods.items()}
 
 
-def _spreads(
-    z: Floats, columns: Indices, parts: Sequence[Clockwork], base: Timebase
-) -> list[tuple[int, Floats, str]]:
+def _spreads(z: Floats, columns: Indices, parts: Sequence[Clockwork], base: Timebase) -> list[tuple[int, Floats, str]]:
     periods = list({round(period, 1): period for part in parts for period in part.periods}.values())[:6]
     starts = np.array(sorted({0, *base.seams, *(step for part in parts for step in part.level.steps)}))
     search, found = CycleSearch(base.ticks, base.past, 30, (), periods), []
@@ -167,7 +168,9 @@ def _described(part: Clockwork, calendar: dict[float, str], times: Times | None,
 
     level, things = part.level, list(dict.fromkeys(map(cycle, sorted(part.periods))))
     if level.degree or level.sloped:
-        things.append("a trend in each stretch" if level.sloped else "a curved trend" if level.degree > 1 else "a trend")
+        things.append(
+            "a trend in each stretch" if level.sloped else "a curved trend" if level.degree > 1 else "a trend"
+        )
     if 0 < len(level.steps) <= 3:
         places = listing(f"row {rows[at] + 1:,}" if times is None else spell(times[at]) for at in level.steps)
         things.append(f"{'a step' if len(level.steps) == 1 else 'steps'} at {places}")

@@ -25,6 +25,5 @@ def progress(items: Iterable[T], total: int, label: str) -> Iterator[T]:
         if (console := Console(stderr=True)).is_interactive and not console.is_jupyter:
             yield from track(rest, label, total - done, console=console, transient=True)
             return
-        left = (now - start) / done * (total - done)
-        print(f"{label}: {done:,} of {total:,}, about {left:,.0f} s left.", file=sys.stderr, flush=True)
+        print(f"{label}: {done:,} of at most {total:,}, after {now - start:,.0f} s.", file=sys.stderr, flush=True)
         due = now + max(QUIET_SECONDS, (now - start) / 2)
