@@ -8,6 +8,7 @@ import numpy as np
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.kernels import kernel
 from controlarm.stats.series.memory import Past
+from controlarm.stats.series.regression import agreement, clear_z
 
 _RUN_IN = 100  # rows that let a copy's memory fill before its first row
 
@@ -43,18 +44,31 @@ class Copier:
         changes = np.maximum((typical > 0.25 * np.sqrt((typical**2).mean(axis=0))).sum(axis=0), 1)
         windows = np.where(rests, np.clip(20 * rows / changes, window, rows), window)
         longest = max(map(len, taps))
-        return cls(
-            surprises, np.array([np.pad(own, (0, longest - len(own))) for own in taps]), windows.astype(np.int64)
-        )
+        padded = np.array([np.pad(own, (0, longest - len(own))) for own in taps])
+        mixing = _mixing(surprises, ~rests) if together and 4 * len(surprises) < rows else None
+        unmixed = surprises if mixing is None else np.linalg.solve(mixing, surprises)
+        return cls(np.ascontiguousarray(unmixed), padded, windows.astype(np.int64), mixing)
 
     def turned(self, rng: np.random.Generator) -> Floats:
         """The surprises of one copy."""
         variables, rows = self.surprises.shape
-        return _turned(self.surprises, self.windows, rng.random((variables, rows // self.windows.min())))
+        turned = _turned(self.surprises, self.windows, rng.random((variables, rows // self.windows.min())))
+        return turned if self.mixing is None else self.mixing @ turned
 
     def series(self, surprises: Floats) -> Floats:
         """`(time, variable)` values that have these surprises."""
         return _recoloured(surprises, self.taps)
+
+
+def _mixing(surprises: Floats, among: Mask) -> Floats | None:
+    """The square root of the correlations of those columns that clearly have any, in the surprises' own units."""
+    clear = (np.abs(agreement(surprises.T, surprises.T)) > clear_z(len(among) ** 2 // 2)) & np.outer(among, among)
+    if not len(linked := np.flatnonzero((clear & ~np.eye(len(among), dtype=bool)).any(axis=0))):
+        return None
+    values, vectors = np.linalg.eigh(np.corrcoef(surprises[linked]))
+    sizes, mixing = surprises[linked].std(axis=1), np.eye(len(among))
+    mixing[np.ix_(linked, linked)] = (vectors * np.sqrt(np.maximum(values, 1e-8))) @ vectors.T * sizes[:, None] / sizes
+    return mixing
 
 
 @kernel()

@@ -1,6 +1,5 @@
 """The two control arms: the method on copies of the data without edges, and on such copies with edges planted."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -20,7 +19,7 @@ from controlarm.studies.discover.progress import progress
 
 FEWEST_ROWS = 30  # with a full lag window
 QUICK_COPIES, SLOW_COPIES = 199, 39
-_KEPT_CELLS = 60  # The report shows the null of the strongest cells.
+_KEPT_CELLS = 30  # The report shows the null of the strongest cells.
 _QUICK_WORK = 2e8  # rows × (variables × lags)², at which a classical fit takes some tens of milliseconds
 _STRENGTHS = (2, 3, 4, 5, 6.5, 8, 11, 16, 24, 40)  # of planted edges, times the root of the number of rows
 _STRONGEST = 1.5
@@ -49,7 +48,9 @@ class Arms:
 
     def __post_init__(self) -> None:
         series = self.data.observed.standardised()[0]
-        self._copier = Copier.of(series.x, Past.of(ages(series)), self.data.rests, self.max_lag)
+        # Scores that are for single lags claim nothing about the same time, so those copies may keep what happens then.
+        lagged_only = self.scores.values.ndim == 3 and self.scores.lag0 is None
+        self._copier = Copier.of(series.x, Past.of(ages(series)), self.data.rests, self.max_lag, lagged_only)
         self._values, self._lags = by_lag(self.scores, same_time=self.tested.shape[2] > self.scores.values[0, 0].size)
         work = series.rows * (series.variables * self.max_lag) ** 2
         self._quick = self.method.kind == "shared" and work < _QUICK_WORK
@@ -57,33 +58,28 @@ class Arms:
     def negative(self, copies: int | None) -> Null:
         """q-values from this many copies. Left to choose, it stops early once plainly nothing will be an edge."""
         total = copies or max(QUICK_COPIES if self._quick else SLOW_COPIES, int(np.ceil(2 / self.level)) - 1)
-        null, kept = self._null(total, copies is None, "null", lambda surprises, rng: self.tested)
-        qvalues = np.ones(self.tested.shape)
-        qvalues[self.tested] = null.qvalues()
-        return Null(qvalues, null.copies, float(np.quantile(null.highest, 1 - self.level)), kept)
-
-    def _null(
-        self, total: int, may_stop: bool, role: str, plant: Callable[[Floats, np.random.Generator], Mask]
-    ) -> tuple[NullScores, dict[int, Floats]]:
         null = NullScores(self._values[self.tested], self._kinds()[self.tested])
         cells = np.flatnonzero(self.tested)
         shown = cells[np.argsort(-self._values.ravel()[cells], kind="stable")[:_KEPT_CELLS]]
-        rng, kept = generator(self.seed, role), []
+        looks = () if copies else (39, 79) if self._quick else (19,)
+        rng, kept = generator(self.seed, "null"), []
         for index in progress(range(total), total, f"{self.method.name} on copies without edges"):
-            if (values := self._fit(self._copier.turned(rng), role, index)) is None:
+            if (values := self._fit(self._copier.turned(rng), "null", index)) is None:
                 continue
             null.add(values[self.tested])
             kept.append(values.ravel()[shown])
             chance = self.level * null.copies
-            if may_stop and null.copies in ((39, 79) if self._quick else (19,)):  # noqa: SIM102
-                if null.qvalues().min() * (null.copies + 1) > chance + 3 * chance**0.5 + 3:
-                    break
-        if null.copies < total / 2 and len(self.failures) > null.copies:
+            if null.copies in looks and null.qvalues().min() * (null.copies + 1) > chance + 3 * chance**0.5 + 3:
+                break
+        if len(self.failures) > null.copies:
             raise InputError(
                 f"{self.method.name} failed on most copies of the data without edges, so it has no null. "
                 f"Give --null none, or mend this: {self.failures[0]}"
             )
-        return null, dict(zip(shown.tolist(), np.array(kept).T, strict=True))
+        qvalues = np.ones(self.tested.shape)
+        qvalues[self.tested] = null.qvalues()
+        bar = float(np.quantile(null.highest, 1 - self.level))
+        return Null(qvalues, null.copies, bar, dict(zip(shown.tolist(), np.array(kept).T, strict=True)))
 
     def positive(self, null: Null) -> Power:
         """How often a lone planted edge beats the null, at ever greater strengths until most do."""

@@ -65,7 +65,7 @@ class Request:
         )
         if request.copies and (request.copies + 1) * request.selection.level < 1:
             raise InputError(
-                f"with --null {request.copies}, no lone edge can have a q-value as small as {request.selection.level:g}. "
+                f"with --null {request.copies}, no lone edge can reach a q-value of {request.selection.level:g}. "
                 f"Give --null {int(np.ceil(1 / request.selection.level))} or more."
             )
         for one in request.methods if stability else ():
