@@ -49,9 +49,9 @@ KINDS = {
     "a trend": lambda x: x + T / 80,
     "a curved trend": lambda x: x + np.exp(T / 200),
     "a step at row 251": lambda x: x + 4 * (T >= 250),
-    "steps at row 101 and row 301": lambda x: x + 4 * (T >= 100) - 5 * (T >= 300),
+    "steps": lambda x: x + 4 * (T >= 100) - 5 * (T >= 300),
     '16 units stacked in "site"': lambda x: pd.DataFrame(stacked(x)).assign(site=[f"S{t // 30}" for t in range(ROWS)]),
-    "15 steps": stacked,
+    "took out 1": stacked,
     "a cycle in the spread": lambda x: (4 + x) * (1 + 0.7 * np.sin(2 * np.pi * T / 24)),
     "code for a missing value: -200 (24 cells": outages,
 }

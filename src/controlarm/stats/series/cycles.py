@@ -16,7 +16,8 @@ FEWEST_TURNS = 2.5  # A slower cycle is left to the trend.
 _BINS = 256  # of the phase, where the period is no whole number of rows
 _HARMONICS = (1, 2, 3, 4, 6, 9, 14, 20, 30)
 _PER_NUMBER = 2.5  # what each fitted number must gain in deviance
-_SHARED, _USUAL = 2.0, 11.0  # the price of a period that another column has shown, and of one from the calendar
+_PER_DETAIL = 1.6  # and in a cycle that has paid: a shape that is too fine costs a few rows, one too coarse makes edges
+_SHARED, _USUAL = 4.0, 11.0  # the price of a period that another column has shown, and of one from the calendar
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,15 +88,16 @@ class CycleSearch:
     def _fit(self, y: Floats, before: float, period: float, entry: float) -> Cycle:
         """With as many harmonics as pay; at a whole period, the last choice is a mean for each phase."""
         phases = self.phases(period)
-        sums, best = np.bincount(phases.bin, y, len(phases.counts)), Cycle(period, np.zeros(len(y)), -np.inf)
+        sums, net, fine, shown = np.bincount(phases.bin, y, len(phases.counts)), -np.inf, -np.inf, np.zeros(len(y))
         for numbers, shape in phases.shapes(sums):
             fitted = shape[phases.bin]
-            net = before - self.past.deviance(y - fitted) - entry - _PER_NUMBER * numbers
-            if net > best.net:
-                best = Cycle(period, fitted, net)
-            if numbers >= 4 and best.net < -0.7 * entry and not phases.whole:
+            gain = before - self.past.deviance(y - fitted)
+            net = max(net, gain - entry - _PER_NUMBER * numbers)
+            if gain - _PER_DETAIL * numbers > fine:
+                fine, shown = gain - _PER_DETAIL * numbers, fitted
+            if numbers >= 4 and net < -0.7 * entry and not phases.whole:
                 break
-        return best
+        return Cycle(period, shown, net)
 
     def _sharpened(self, y: Floats, cycle: Cycle) -> float:
         """The period after one Gauss-Newton step: a wrong period shows as a phase that drifts."""
@@ -133,7 +135,7 @@ class Phases:
         whole = period == round(period) and period <= 2_000
         bins = int(period) if whole else _BINS
         own = ticks % bins if whole else (ticks * (bins / period)).astype(np.int64) % bins
-        most = min(int(period / 2), (bins - 2) // 2, len(ticks) // 10, _HARMONICS[-1])
+        most = min((bins - 2) // 2, len(ticks) // 10, _HARMONICS[-1])
         return cls(own, np.bincount(own, minlength=bins), whole, most)
 
     def shapes(self, sums: Floats) -> Iterator[tuple[int, Floats]]:

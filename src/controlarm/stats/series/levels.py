@@ -91,7 +91,9 @@ class LevelSearch:
 
         if price is None:
             price = sum(_SHARED if step in self.shared else self._step_price for step in steps)
-            price += (self.entry - self._step_price) * any(step not in self.shared for step in steps)
+            price += (
+                max(_SHARED if step in self.shared else self.entry - self._step_price for step in steps) if steps else 0
+            )
         left, deviance = centred(y), self.base.past.deviance
         if sloped:
             line = centred(self.base.ticks.astype(np.float64))
@@ -106,7 +108,7 @@ class LevelSearch:
         weights = _nested_weights(curves, self.base.products, starts, sizes, left)[np.array(degrees) - 1]
         trends = weights @ curves
         for degree, trend, rest in zip(degrees, trends, left - centred(trends), strict=True):
-            cost = deviance(rest) + price + _PER_DEGREE * degree + self.entry / 2 * (not self.degree)
+            cost = deviance(rest) + price + _PER_DEGREE * degree + (_SHARED if self.degree else self.entry / 2)
             cost -= min(degree, self.degree) * _PER_DEGREE / 2
             if cost < best.cost:
                 best = Level(y - rest, trend, steps, degree, False, cost)
@@ -115,7 +117,7 @@ class LevelSearch:
     @property
     def _step_price(self) -> float:
         """Of each step after the first: once a column has one, more are likely."""
-        return 0.6 * self.entry
+        return 0.7 * self.entry
 
     def _equal_blocks(self, y: Floats, best: Level) -> Iterator[Level]:
         """Units of one length that are stacked without labels: one length places all their steps."""
