@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import controlarm as ca
-from controlarm.files.codes import Code, likely_codes
+from controlarm.files.codes import Code, extremes, likely_codes
 from controlarm.files.inputs import read_raw
 from controlarm.files.options import ReadOptions
 
@@ -78,6 +78,14 @@ def test_the_order_of_rows_and_columns_does_not_matter(seed, order):
     x = rng.normal(size=(50, 3))
     x[:4, 0] = -200
     assert likely_codes(rng.permutation(x)[:, order]) == (Code(order.index(0), -200, 4),)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 2), (101, 3), (20_011, 7), (40, 1500)])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_extremes_agree_with_numpy(shape, order):
+    x = np.asarray(np.random.default_rng(0).normal(size=shape), order=order)
+    x[-1, 0], x[0, -1] = 9, np.nan
+    np.testing.assert_array_equal(extremes(x), [x.min(axis=0), x.max(axis=0)])
 
 
 def test_arrays_frames_and_files_get_the_note_and_the_same_scores(tmp_path):

@@ -59,6 +59,7 @@ UNDER_THE_HEADER = {
     "two rows of codes": ["factors,1,0,1", "transform,5,2,2"],
     "codes without a label": [",5,5,2"],
     "a code absent": ["tcode,5,,2"],
+    "words": ["Transform:,log,diff,none"],
     "coordinates": ["Latitude,48.1,47.25,-3.5"],
     "field widths": ["20d,14n,14n,14n"],
     "types": ["date,float64,float64,double"],
@@ -182,6 +183,15 @@ def test_a_time_that_one_series_lacks_is_missing(save):
     assert np.argwhere(np.isnan(values)).tolist() == [[5, 1]]
 
 
+def test_a_long_table_of_numbered_years_with_holes(save):
+    frame = LONG.assign(date=list(range(1900, 2020)) * 3).rename(columns={"date": "Year"})
+    raw = read_raw(save(csv(frame.sample(frac=0.85, random_state=0))))
+    assert raw.names == NAMES
+    np.testing.assert_array_equal(
+        np.where(np.isnan(raw.values), X[raw.time.astype(int) - 1900], raw.values), X[raw.time.astype(int) - 1900]
+    )
+
+
 def test_series_that_are_numbered(read):
     assert_is_x(read(csv(LONG.assign(series=np.repeat([9, 10, 11], 120)))), ("9", "10", "11"))
 
@@ -220,6 +230,8 @@ GRIDS = {
     "numbered": GRID.set_axis(range(1, 13), axis=1).to_csv(),
     "alphabetical, newest first": GRID.sort_index(axis=1)[::-1].to_csv(),
     "a water year": GRID.set_axis(np.roll(GRID.columns, 3), axis=1).to_csv(),
+    "the year at both ends, and a footer": GRID.assign(again=GRID.index).to_csv(sep=" ").replace("again", "Year")
+    + "\nDivide by 100 to get changes in degrees\n",
     "a row of means": GRID.to_csv() + "Mean" + ",0.1" * 12,
     "months down": GRID.T.to_csv(),
     "excel": GRID.to_excel,
@@ -247,6 +259,7 @@ SECOND_TABLES = {
         "Made up, for a test.", "", *COMPACT, "", " Annual Factors: 1990-1999", ",a,b,c", *YEARLY
     ),
     "no title": lines(HEADER, *ROWS, HEADER, *YEARLY),
+    "only an empty line": lines(HEADER, *ROWS, "", *YEARLY),
     "no header": lines(HEADER, *ROWS, "Yearly means", *YEARLY),
     "the same months": lines("Table 1", HEADER, *ROWS, "", "Table 2", *OTHER),
     "the same months, no title": lines(HEADER, *ROWS, ",,,", *OTHER),

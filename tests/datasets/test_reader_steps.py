@@ -86,7 +86,8 @@ DECIMAL = (MONTHS.year + (MONTHS.month - 0.5) / 12).to_numpy().round(4)
 
 
 @pytest.mark.parametrize(
-    "comment", ["", "# made-up record\n", "# A record with a long line of prose above its data.\n"]
+    "comment",
+    ["", "# made-up record\n", "# A record with a long line of prose above\n# its data, and a line of more.\n"],
 )
 @pytest.mark.parametrize(
     ("times", "parts"),
@@ -94,6 +95,7 @@ DECIMAL = (MONTHS.year + (MONTHS.month - 0.5) / 12).to_numpy().round(4)
         (MONTHS, [MONTHS.year, MONTHS.month]),
         (MONTHS, [MONTHS.year, MONTHS.month, DECIMAL]),
         (QUARTERS, [QUARTERS.year, QUARTERS.quarter]),
+        (DAYS, [DAYS.day, DAYS.month, DAYS.year]),
         (DAYS, [DAYS.year, DAYS.month, DAYS.day]),
         (HOURS, [HOURS.year, HOURS.month, HOURS.day, HOURS.hour]),
     ],
@@ -123,6 +125,16 @@ def test_more_ways_to_split_a_date(save, times, parts):
     raw = read_raw(save(pd.DataFrame(parts).assign(a=values(100)[:, 0], b=values(100)[:, 1]), index=False))
     assert raw.names == ("a", "b")
     np.testing.assert_array_equal(raw.time, times)
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [("a b c", "a b c"), ("# year month a b c", "a b c"), ("# five words of plain prose", "x2 x3 x4")],
+)
+def test_the_line_above_an_unnamed_year_and_month(tmp_path, header, names):
+    frame = pd.DataFrame(dict(enumerate([MONTHS.year, MONTHS.month, *values(100).T])))
+    (tmp_path / "record.txt").write_text(f"{header}\n{frame.to_string(header=False, index=False)}")
+    assert read_raw(tmp_path / "record.txt").names == tuple(names.split())
 
 
 def test_counts_that_are_not_a_calendar_stay_variables(save):

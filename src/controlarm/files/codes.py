@@ -1,5 +1,6 @@
 """Values such as -200 that stand for "not measured": one number, again and again, far from all the others."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ _USUAL = frozenset(map(float, SENTINELS))
 _SMALLEST_CODE = 99  # In a column of counts or of a few levels, a smaller number is one of them.
 _FEW_LEVELS = 10
 _CODES_A_SIDE = 3  # as in -999, -998 and -997
-_CHUNK_CELLS = 1 << 16
+_ROW_CELLS, _CHUNK_ROWS = 1024, 32
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,25 @@ class Code:
     cells: int
 
 
-def likely_codes(x: Floats) -> tuple[Code, ...]:
-    """The codes in a `(time, variable)` table, which may hold NaN."""
-    columns = _suspects(x)
+def extremes(x: Floats) -> tuple[Floats, Floats]:
+    """Each column's least and greatest value, NaN if it holds any, in one pass and without a copy."""
+    rows, variables = x.shape
+    fold = min(_ROW_CELLS // variables, math.isqrt(rows))
+    if fold < 2 or not x.flags.c_contiguous:
+        return x.min(axis=0), x.max(axis=0)
+    # NumPy is slow down a narrow table, so take several rows as one, in chunks that stay in the cache.
+    folded = x[: rows - rows % fold].reshape(-1, fold * variables)
+    low, high = x[-fold:].flatten(), x[-fold:].flatten()
+    for start in range(0, len(folded), _CHUNK_ROWS):
+        chunk = folded[start : start + _CHUNK_ROWS]
+        np.minimum(low, chunk.min(axis=0), out=low)
+        np.maximum(high, chunk.max(axis=0), out=high)
+    return low.reshape(fold, variables).min(axis=0), high.reshape(fold, variables).max(axis=0)
+
+
+def likely_codes(x: Floats, ends: tuple[Floats, Floats] | None = None) -> tuple[Code, ...]:
+    """The codes in a `(time, variable)` table, which may hold NaN. `ends` are its `extremes`, if they are known."""
+    columns = _suspects(x, *(ends or extremes(x)))
     found = {(column, value) for column in columns for value in _column_codes(x[:, column])}
     for value in {value for _, value in found if value}:  # One column shows what a value means in the others.
         holders = np.flatnonzero((x == value).any(axis=0)).tolist()
@@ -48,29 +65,26 @@ def describe_codes(codes: tuple[Code, ...], names: tuple[str, ...]) -> str:
     return listing([*map(one, values[:4]), *([f"{len(values) - 4:,} other values"] if len(values) > 4 else [])])
 
 
-def _suspects(x: Floats) -> list[int]:
-    """The columns whose smallest or largest value repeats, or is a usual code. Continuous data has none."""
-    rows = max(_CHUNK_CELLS // x.shape[1], 1)
-    lows, highs, repeated = [], [], np.zeros(x.shape[1], bool)
-    for start in range(0, len(x), rows):  # Transposed chunks: NumPy is slow along the long axis of a narrow table.
-        chunk = np.ascontiguousarray(x[start : start + rows].T)
-        low, high = np.fmin.reduce(chunk, axis=1), np.fmax.reduce(chunk, axis=1)
-        extreme = (chunk == low[:, None]) | (chunk == high[:, None])
-        if np.count_nonzero(extreme) != 2 * len(chunk) or np.isnan(low).any():
-            repeated |= extreme.sum(axis=1) > 2
-        lows.append(low)
-        highs.append(high)
-    if len(lows) > 1:
-        low, high = np.fmin.reduce(lows), np.fmax.reduce(highs)
-        repeated |= (np.equal(lows, low).sum(axis=0) > 1) | (np.equal(highs, high).sum(axis=0) > 1)
-    ends = zip(repeated.tolist(), low.tolist(), high.tolist(), strict=True) if lows else ()
-    return [k for k, (twice, least, most) in enumerate(ends) if twice or least in _USUAL or most in _USUAL]
+def _suspects(x: Floats, low: Floats, high: Floats) -> list[int]:
+    """The columns worth sorting. In a sample of the others, the tails repeat no value and come near the extremes."""
+    sample = np.sort(x[:: min(len(x) // 256 + 1, 61)].T)
+    depth = _CODES_A_SIDE + 1
+    if sample.shape[1] < 2 * depth:
+        return list(range(x.shape[1]))
+    tails = (sample[:, :depth], sample[:, sample.shape[1] // 2], sample[:, -depth:], low, high)
+    return [
+        column
+        for column, (first, middle, last, least, most) in enumerate(zip(*(t.tolist() for t in tails), strict=True))
+        if not 2 * first[-1] - middle < least <= most < 2 * last[0] - middle or len({*first, *last}) < 2 * depth
+    ]
 
 
 def _column_codes(column: Floats) -> list[float]:
     values, counts = np.unique(column[np.isfinite(column)], return_counts=True)
     codes: list[float] = []
-    for _ in range(3):  # The low end, the high end, and the low end again, which a high code may have hidden.
+    for turn in range(3):  # The low end, the high end, and the low end again, which a high code may have hidden.
+        if turn == 2 and not codes:
+            break
         found = next((n for n in range(_CODES_A_SIDE, 0, -1) if _are_codes(values, counts, n)), 0)
         codes += values[:found].tolist()
         values, counts = values[found:][::-1], counts[found:][::-1]
@@ -82,26 +96,27 @@ def _are_codes(values: Floats, counts: Indices, number: int) -> bool:
     codes, cells, rest, weights = values[:number], counts[:number], values[number:], counts[number:]
     if len(rest) < 2:  # A binary column.
         return False
-    usual = np.isin(codes, SENTINELS)
-    if ((cells < 2) & ~usual).any():
+    usual = [code in _USUAL for code in codes.tolist()]
+    if not all(known or times > 1 for known, times in zip(usual, cells.tolist(), strict=True)):
         return False
-    gap, distance = abs(rest[0] - codes[-1]), np.abs(rest - rest[0])
-    if gap <= 5 * np.median(np.diff(distance)):  # The next step of a coarse scale.
+    below = weights.cumsum()
+    quartile, median = (abs(rest[below.searchsorted(below[-1] / part)] - rest[0]) for part in (4, 2))
+    gap = abs(rest[0] - codes[-1])
+    if gap <= median or gap <= 5 * np.median(np.abs(np.diff(rest))):  # A tail, or the next step of a coarse scale.
         return False
-    beyond = bool(gap > distance[-1])
-    if usual.all() and beyond:
+    beyond = bool(gap > abs(rest[-1] - rest[0]))
+    if all(usual) and beyond:
         return True
     small = np.abs(codes) < _SMALLEST_CODE
     counted = min(values[0], values[-1]) >= 0 and max(values[0], values[-1]) < _SMALLEST_CODE and not (values % 1).any()
     if counted or (len(rest) < _FEW_LEVELS and small.any()):
         return False
     share = cells.sum() / counts.sum()
-    quartile, median = distance[np.searchsorted(np.cumsum(weights), [weights.sum() / 4, weights.sum() / 2])]
     if not codes.all():  # Zero is often measured, as no rain or a pump at rest.
         return bool(share < 0.1 and cells.sum() > 2 and gap > 1.5 * median)
     if share > 0.5 and (small.any() or len(rest) < _FEW_LEVELS):  # Then it is the column's resting value.
         return False
-    return beyond or bool(cells.sum() > 2 and len(rest) >= _FEW_LEVELS and gap > max(2 * quartile, median))
+    return beyond or bool(cells.sum() > 2 and len(rest) >= _FEW_LEVELS and gap > 2 * quartile)
 
 
 def _stands_apart(column: Floats, value: float) -> bool:

@@ -1,6 +1,5 @@
 """A user's table as it was read, before any incomplete row is dropped. It needs no pandas."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -10,7 +9,7 @@ import numpy as np
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.series import Series
 from controlarm.core.text import count
-from controlarm.files.codes import Code, describe_codes, likely_codes
+from controlarm.files.codes import Code, describe_codes, extremes, likely_codes
 from controlarm.files.prepare import Observed, cut_at_gaps
 from controlarm.files.reader.timeline import Timeline, Times, spell
 
@@ -52,12 +51,15 @@ class RawTable:
     @cached_property
     def codes(self) -> tuple[Code, ...]:
         """The likely codes for a missing value. They are still in `values`."""
-        return likely_codes(self.values) if self.seek_codes else ()
+        return likely_codes(self.values, self._extremes) if self.seek_codes else ()
 
     @cached_property
     def finite(self) -> bool:
-        with np.errstate(all="ignore"):
-            return math.isfinite(self.values.sum())  # Unlike np.isfinite, a sum needs no array the size of the data.
+        return bool(np.isfinite(self._extremes).all())  # Unlike np.isfinite(values), with no array of their size.
+
+    @cached_property
+    def _extremes(self) -> tuple[Floats, Floats]:
+        return extremes(self.values)
 
     def without_codes(self) -> Self:
         """The table with NaN in place of each likely code."""

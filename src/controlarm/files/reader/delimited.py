@@ -17,13 +17,13 @@ from controlarm.files.options import SEPARATORS, ReadOptions
 from controlarm.files.reader.grid import HEAD_ROWS, Grid
 from controlarm.files.reader.layout import to_sheet
 from controlarm.files.reader.sheet import Sheet
-from controlarm.files.reader.spelling import SPACES, is_missing, is_value
+from controlarm.files.reader.spelling import SPACES, is_missing, is_value, starts_with_month
 from controlarm.files.reader.wide import time_headings
 
 _SAMPLE_CHARACTERS = 1_000_000
 _SAMPLE_LINES = 30
 _LONGEST_CELL_LINES = 20  # A quoted cell that runs on further has swallowed rows of data.
-_LAST_COMMENT = re.compile(r"(?m)^#(.*)(?=\n[ \t]*([-+.\d].*))")
+_FIRST_DATA = re.compile(r"(?m)^[ \t]*[-+.\d].*\n?.*")
 _DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)  # Excel's first line
 
 
@@ -33,7 +33,7 @@ def read_delimited(text: str, source: str, options: ReadOptions) -> Sheet:
         text = text[declared.end() - 1 :]
     separator = options.separator or (declared[1] if declared else _likeliest_separator(_sample(text)))
     if separator == " ":
-        text = _LAST_COMMENT.sub(_uncommented, text[:_SAMPLE_CHARACTERS], count=1) + text[_SAMPLE_CHARACTERS:]
+        text = _with_plain_comments(text)
     grid = Grid.of_rows(_quoted_rows(text, separator, source)) if '"' in text else _split(text, separator)
     sheet = to_sheet(grid, source, options, separator)
     if separator == ",":
@@ -56,10 +56,25 @@ def check_width(content: bytes, source: str, options: ReadOptions) -> None:
             )  # One may be time.
 
 
-def _uncommented(comment: re.Match[str]) -> str:
-    """The comment above the data is its header if it has a word for each column, or for all but the first."""
-    words, columns = (len(_fields(line, " ")) for line in comment.groups())
-    return comment[1] if columns - 1 <= words <= columns else "#" + "\u00a0".join(comment[1].split())
+def _with_plain_comments(text: str) -> str:
+    """Blank-separated text with each comment above the data as one field, so that prose is never taken for a header.
+
+    The last comment is the header if it has a word for each column, or for all but the first.
+    """
+    data = _FIRST_DATA.search(text, 0, _SAMPLE_CHARACTERS)
+    if data is None:
+        return text
+    below = [line.split() for line in data[0].splitlines()]
+    columns, lines = len(_fields(data[0].split("\n")[0], " ")), text[: data.start()].split("\n")
+    for index, line in enumerate(lines):
+        words = _fields(line[1:], " ") if line.startswith("#") else []
+        if not words or (len(words) == columns and not line[1].isspace()):  # as in "#YY MM DD"
+            continue
+        fits = index == len(lines) - 2 and columns - 1 <= len(words) <= columns
+        if fits and all(map(starts_with_month, below)):
+            fits = re.match("y|jahr|a[nñ]|date|time", words[0], re.IGNORECASE) is not None
+        lines[index] = line[1:] if fits else "\u00a0".join(line.replace('"', "").split())
+    return "\n".join(lines) + text[data.start() :]
 
 
 def _sample(text: str) -> list[str]:

@@ -8,7 +8,7 @@ from controlarm.core.arrays import Indices
 from controlarm.core.errors import InputError
 from controlarm.files.reader.grid import Row
 from controlarm.files.reader.header_rows import is_annotation, is_units, joined_names
-from controlarm.files.reader.spelling import is_date, is_missing, is_value
+from controlarm.files.reader.spelling import is_date, is_missing, is_period, is_value, starts_with_month
 from controlarm.files.reader.wide import time_headings
 
 _HEADER_ROWS = 6
@@ -57,6 +57,8 @@ def find_layout(head: list[Row], lines: Indices, header_line: int | None, source
             next((index for index in full if not is_units(head[index], values)), full[0]) if named is None else named
         )
         return _with_levels(head, above[::-1], named, first, values, upwards=True)
+    if above and 1 < len(head[above[0]]) == len(head[first]) - 2 and all(map(starts_with_month, head[first:][:5])):
+        return Layout((above[0],), first, ["", "", *head[above[0]]], values)  # The year and the month have no names.
     if _is_numbered_header(head[first:], values):
         return Layout((first,), first + 1, head[first], values)
     return Layout((), first, [], values)
@@ -88,7 +90,10 @@ def is_footer(row: Row, layout: Layout, only_once: Callable[[int], bool]) -> boo
         return True
     if _SUMMARY.fullmatch(filled[0]) and not whole:
         return True
-    return not any(map(is_value, _cells(row, layout.values))) and not all(map(is_missing, filled))
+    cells = _cells(row, layout.values)
+    if len(cells) > 3 and not is_value(cells[0]) and 3 * sum(map(is_value, cells)) < len(cells):
+        return True  # A sentence with a number in it, cut at its blanks.
+    return not any(map(is_value, cells)) and not all(map(is_missing, filled))
 
 
 def _as_told(head: list[Row], header: int, values: tuple[int, ...]) -> Layout:
@@ -142,6 +147,8 @@ def _first_data_row(head: list[Row], values: tuple[int, ...]) -> int:
         start -= 1
     rows = [head[index] for index, _ in filled]
     dated = [at for at in values if any(len(row) > at and is_date(row[at]) for row in rows[-5:])]
+    if not dated and all(row[:1] and is_period(row[0]) for row in rows[-5:]) and values[0] == 0:
+        dated = [0]
     for _ in range(_HEADER_ROWS if dated else 0):
         if start + 1 < len(rows) and _describes(rows[start], rows[start + 1], dated[0], values):
             start += 1

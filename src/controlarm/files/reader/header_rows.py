@@ -17,6 +17,7 @@ _FORMAT = re.compile(
     r"|continuous|discrete|avg|smp|tot|ts|rn",
     re.IGNORECASE,
 )
+_LABEL = re.compile(r"(transform\w*|t?codes?|factors?|formats?|d?types?|units?|scale|description):?", re.IGNORECASE)
 
 
 def is_units(row: Row, values: Sequence[int]) -> bool:
@@ -31,7 +32,8 @@ def is_annotation(row: Row, values: Sequence[int]) -> bool:
         return True
     if len(cells) > 1 and 2 * sum(is_value(cell) or is_missing(cell) for cell in cells) >= len(cells):
         return not any(map(TIME_NAME.fullmatch, cells))  # "date,101,102" names its columns.
-    return all(_FORMAT.fullmatch(cell) or _UNIT.fullmatch(cell) for cell in cells)
+    known = sum(bool(_FORMAT.fullmatch(cell) or _UNIT.fullmatch(cell)) for cell in cells)
+    return 4 * known >= 3 * len(cells) or (cells[0] == row[0] and _LABEL.fullmatch(row[0]) is not None)
 
 
 def joined_names(block: list[Row], base: int, values: Sequence[int], upwards: bool) -> tuple[Row, list[int]]:
@@ -57,7 +59,7 @@ def joined_names(block: list[Row], base: int, values: Sequence[int], upwards: bo
         return len(found) - len(set(found))
 
     levels = [base]
-    if repeats(levels):
+    if 4 * repeats(levels) >= len(columns) - 1 and repeats(levels):  # One repeat among many names is no level.
         for at in [*(range(base - 1, -1, -1) if upwards else ()), *below]:
             # A level with one name tells no columns apart, but a data frame's names have it too.
             level = at == min(levels) - 1 and (rows[at][index] if index else all(rows[at][1:]))

@@ -10,7 +10,7 @@ from controlarm.files.limits import check_variables
 from controlarm.files.options import ReadOptions
 from controlarm.files.reader.clock import Clock, find_clock, is_date_column, repeats_time
 from controlarm.files.reader.labels import States, as_binary, is_switch, numbered, stacked_units, two_states
-from controlarm.files.reader.long import Keys, find_keys, measurements, named_keys, names_series, spread
+from controlarm.files.reader.long import Keys, find_keys, measurements, named_keys, names_series, spread, uneven_time
 from controlarm.files.reader.order import in_time_order, restarts
 from controlarm.files.reader.sheet import Sheet, quoted, split_names
 from controlarm.files.reader.steps import checked_steps, resample
@@ -101,6 +101,10 @@ def _with_groups(wanted: tuple[str, ...], sheet: Sheet) -> list[str]:
 def _clock(sheet: Sheet, values: Values, chosen: list[str], dated: list[str], options: ReadOptions) -> Clock:
     candidates = {name: column for name, column in values.numbers.items() if name not in chosen or name == options.time}
     clock = find_clock(sheet, candidates, dated, options)
+    if clock.time is None and options.time is None and len(values.numbers) == 2:
+        labels = [name for name in sheet.columns if name not in values.numbers]
+        if time := uneven_time(sheet, labels, candidates):
+            clock = find_clock(sheet, candidates, dated, replace(options, time=time))
     for name in clock.columns:
         if name in values.numbers and not options.date_format:
             values.checked(name)

@@ -49,6 +49,17 @@ def find_keys(
     return keys if keys and 1 < len(keys.names) <= len(sheet.lines) / _FEWEST_ROWS else None
 
 
+def uneven_time(sheet: Sheet, labels: Sequence[str], numbers: dict[str, Floats]) -> str | None:
+    """A column that is named for time and has each value once for a label, though not every label has every time."""
+    for name in filter(TIME_NAME.fullmatch, numbers):
+        times = numbered(numbers[name])
+        if times.max() < 0.7 * len(times) and (keys := telling_apart(sheet, labels, times)):
+            series = named_keys(sheet, keys).series
+            if paired(times, series).max() + 1 == len(times) > _FEWEST_ROWS * (series.max() + 1):
+                return name
+    return None
+
+
 def named_keys(sheet: Sheet, columns: Sequence[str]) -> Keys:
     """The series in the order of their names, as sorting the rows another way must not change it."""
     labels = [texts(sheet.columns[sheet.require(name)]) for name in columns]

@@ -75,7 +75,12 @@ def _by_content(sheet: Sheet, numbers: dict[str, Floats]) -> Found | None:
     """Leading columns that count through the calendar, whatever they are called."""
     names = list(numbers)[:7]
     first = next((at for at, name in enumerate(names[:3]) if _whole_within(numbers[name], 1000, 2200)), len(names))
-    names = names[first:]
+    orders = [names[first:], *([names[first::-1] + names[first + 1 :]] if 0 < first < len(names) else [])]
+    return next(filter(None, (_counted(order, numbers) for order in orders)), None)  # The year may come last.
+
+
+def _counted(names: list[str], numbers: dict[str, Floats]) -> Found | None:
+    """From these columns, if they start with the year and the month."""
     # Under names that were understood, "year" beside "firm" is a panel.
     if len(names) < 3 or (names[0].casefold() in PARTS["year"] and not _UNNAMED.fullmatch(names[1])):
         return None

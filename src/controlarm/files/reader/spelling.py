@@ -68,6 +68,16 @@ def is_date(cell: str) -> bool:
     return len(cell) < 60 and _DATE.fullmatch(cell) is not None
 
 
+def is_period(cell: str) -> bool:
+    """Whether the cell is spelled like a date, a year, or a month such as 202401."""
+    return is_date(cell) or re.fullmatch(r"(1[5-9]|2[01])\d\d(0[1-9]|1[0-2])?", cell) is not None
+
+
+def starts_with_month(row: list[str]) -> bool:
+    """Whether a row starts like "1960", "3"."""
+    return re.fullmatch(r"(1[5-9]|20)\d\d (0?[1-9]|1[0-2])", " ".join(row[:2])) is not None
+
+
 @lru_cache(maxsize=4096)
 def is_value(cell: str) -> bool:
     """Whether the cell is spelled like a number or a date: enough to tell data from a header or a title."""

@@ -128,7 +128,7 @@ def _suggested(time: Times, steps: Floats) -> str:
     """The shortest round step that leaves few steps empty."""
     typical = steps[steps <= 5 * np.quantile(steps, 0.9)].mean()
     power = 10.0 ** np.floor(np.log10(typical))
-    for given in _ROUND_STEPS if is_dated(time) else [f"{power * n:g}" for n in (1, 2, 5, 10, 20, 50)]:
+    for given in _ROUND_STEPS if is_dated(time) else [f"{power * n:g}" for n in (1, 2, 3, 5, 10, 20, 30, 50)]:
         step = parse_step(given)
         if step.size * (30.4 * _DAY if step.unit == "M" else 1) >= 0.9 * typical:
             jumps = np.diff(step.bins(time))

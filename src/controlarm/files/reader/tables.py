@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 from controlarm.core.arrays import Indices
 from controlarm.files.reader.grid import Grid, Row
 from controlarm.files.reader.numbers import matches
-from controlarm.files.reader.spelling import is_date, is_missing, is_value
+from controlarm.files.reader.spelling import is_missing, is_period, is_value
 
 _FEWEST_ROWS = 8  # Fewer rows of numbers are a preamble.
 _MOST_BREAKS = 2000
+_MOST_BLANK_LINES = 30
 _COLUMNS_SEEN = 30
 
 
@@ -21,15 +22,16 @@ def one_table(grid: Grid, header_line: int | None, unit: str, stacked: bool) -> 
 
     `stacked` says that the user named a column of episodes, so that blocks under the same header belong together.
     """
-    starts, headers, kept = [0], [], np.ones(len(grid), bool)
+    starts, kept = [0], np.ones(len(grid), bool)
+    headers: list[int | None] = []
     top: list[Row] = []  # the lines of text above the current table
     data = 0  # where its data starts
     for start, stop in _runs_of_text(grid):
         rows = [row for index in range(start, min(stop, start + 50)) if _filled(row := grid.row(index))]
-        if not rows or stop == len(grid):
+        if stop == len(grid):
             continue
         if len(starts) == 1 and not _is_table(grid, data, start):
-            top, data = [*top, *rows], stop
+            top, data = [*top, *rows], stop if rows or start == data else data
             continue
         start = _with_titles(grid, start, data)
         rows = [row for index in range(start, min(stop, start + 50)) if _filled(row := grid.row(index))]
@@ -37,7 +39,7 @@ def one_table(grid: Grid, header_line: int | None, unit: str, stacked: bool) -> 
         if kind == "table":
             starts.append(start)
             named = (index for index in range(stop - 1, start - 1, -1) if _names(grid.row(index), grid.row(stop)))
-            headers.append(int(grid.lines[next(named, start)]))
+            headers.append(next((int(grid.lines[index]) for index in named), None))
             top, data = rows, stop
         elif kind == "page":
             kept[start:stop] = False
@@ -51,20 +53,24 @@ def one_table(grid: Grid, header_line: int | None, unit: str, stacked: bool) -> 
     return grid if kept.all() else grid.take(kept), notes
 
 
-def _others_note(tables: int, chosen: int, line: int, header: int, unit: str) -> str:
+def _others_note(tables: int, chosen: int, line: int, header: int | None, unit: str) -> str:
     if chosen:
         return f"The file holds {tables} tables: read number {chosen + 1}."
     more = f", and {tables - 2} more after it" if tables > 2 else ""
-    return f"Read the first table only: a second table starts at {unit} {line}{more}. --header-line {header} reads it."
+    remedy = f" --header-line {header} reads it." if header else ""
+    return f"Read the first table only: a second table starts at {unit} {line}{more}.{remedy}"
 
 
 def _runs_of_text(grid: Grid) -> list[tuple[int, int]]:
-    """The `(start, stop)` of each run of rows in which no cell starts like a number."""
+    """The `(start, stop)` of each run of rows in which no cell starts like a number. A run may be empty."""
     rows: Indices = np.arange(len(grid))
     for column in range(min(int(grid.widths.max()), _COLUMNS_SEEN)):
         rows = rows[~matches(grid.take(rows).column(column), r"^[^\pL\d]{0,3}\d")]
     runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if len(rows) else []
-    return [(int(run[0]), int(run[-1]) + 1) for run in runs[:_MOST_BREAKS]]
+    found = [(int(run[0]), int(run[-1]) + 1) for run in runs[:_MOST_BREAKS]]
+    after_blank = np.flatnonzero(np.diff(grid.lines) > 1) + 1  # Text files keep no row for an empty line.
+    bare = after_blank[~np.isin(after_blank, rows) & ~np.isin(after_blank - 1, rows)].tolist()
+    return sorted(found + [(row, row) for row in bare if len(bare) < _MOST_BLANK_LINES])
 
 
 def _is_table(grid: Grid, start: int, stop: int) -> bool:
@@ -96,7 +102,8 @@ def _kind_of_break(
     before, after = grid.row(data), grid.row(stop)
     old, new = _values(grid.row(start - 1))[:1] or _values(before)[:1], _values(after)[:1]
     timed = _is_time(old) and _is_time(new)
-    if timed and _shape(old[0]) != _shape(new[0]) and not any(row[0].startswith(("#", "//")) for row in rows[-1:]):
+    titled = any(not row[0].startswith(("#", "//")) for row in rows)
+    if timed and _shape(old[0]) != _shape(new[0]) and (titled or len(new[0]) == 4):
         return "table"  # Years below months.
     headers = [row for row in rows if _names(row, after) and not row[0].startswith(("#", "//"))]
     if not headers:
@@ -133,7 +140,7 @@ def _names(row: Row, below: Row) -> bool:
 
 
 def _is_time(cells: Row) -> bool:
-    return bool(cells) and (is_date(cells[0]) or re.fullmatch(r"(1[5-9]|2[01])\d\d(\d\d)?", cells[0]) is not None)
+    return any(map(is_period, cells))
 
 
 def _shape(cell: str, letters: bool = False) -> str:

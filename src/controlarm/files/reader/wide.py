@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from controlarm.core.arrays import Floats, Indices
+from controlarm.core.series import default_names
 from controlarm.files.options import ReadOptions
 from controlarm.files.reader.clock import is_date_column
 from controlarm.files.reader.dates import from_fields
@@ -46,6 +47,9 @@ def one_value_a_row(sheet: Sheet, options: ReadOptions) -> tuple[Sheet, ReadOpti
     names = list(sheet.columns)
     times = {names[index]: time for index, time in time_headings(names).items()}
     months = {} if times else _month_headings(names)
+    if names == list(default_names(13)) and sheet.separator and _counts_years(_years(sheet, "x0")):
+        note = 'If the twelve columns after the year are months, add the header "Year Jan Feb … Dec" to read them so.'
+        return replace(sheet, notes=(*sheet.notes, note)), options
     others = [name for name in names if name not in times and name not in months]
     if not (times or months) or chosen & {*times, *months} or any(is_date_column(sheet.columns[n]) for n in others):
         return sheet, options
@@ -139,6 +143,10 @@ def _years(sheet: Sheet, name: str) -> Floats | None:
         return None
     digits = pc.utf8_slice_codeunits(pc.if_else(dated, cells, None), 0, 4)
     return np.asarray(pc.cast(digits, pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def _counts_years(years: Floats | None) -> bool:
+    return years is not None and bool((np.diff(years) == 1).all())
 
 
 def _episodes(sheet: Sheet, options: ReadOptions) -> Indices:
