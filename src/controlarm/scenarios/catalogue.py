@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from controlarm.core.errors import InputError, unknown
+from controlarm.scenarios.planted.scenario import PREFIX, planted
 from controlarm.scenarios.real.catalogue import load_real, names_real_data
 from controlarm.scenarios.real.published import PUBLISHED
 from controlarm.scenarios.scenario import Scenario
@@ -51,9 +52,7 @@ def _base(name: str, known: Mapping[str, Scenario]) -> Scenario:
         return known[name]
     if name in SYSTEMS:
         return simulated(name)
-    if name.startswith("planted:"):
-        from controlarm.scenarios.planted.scenario import planted  # It needs scipy.signal, which is slow to import.
-
+    if name.startswith(PREFIX):
         return planted(name)
     if names_real_data(name):
         return replace(load_real(name).scenario(), family=name)

@@ -10,8 +10,6 @@ from math import isqrt
 from typing import Self
 
 import numpy as np
-from scipy.linalg import solve_toeplitz
-from scipy.signal import lfilter
 
 from controlarm.core.arrays import Floats, Indices
 from controlarm.core.errors import InputError
@@ -64,6 +62,8 @@ class RealNoise:
 
     def driven_by(self, shocks: Floats) -> Series:
         """The series that these shocks give, in the units of the real one."""
+        from scipy.signal import lfilter  # SciPy's parts are imported late, since every worker would wait for them.
+
         x = np.empty_like(self.values)
         for k, own in enumerate(self.filters):
             column = lfilter([self.spreads[k]], own, shocks[:, k])[-len(x) :] + self.seasons[:, k]
@@ -84,6 +84,8 @@ def _unit_spread(x: Floats) -> Floats:
 
 def _autoregression(column: Floats, spans: tuple[tuple[int, int], ...], lags: int) -> Floats:
     """The Yule-Walker fit, which is always stable."""
+    from scipy.linalg import solve_toeplitz
+
     apart = np.insert(column, np.repeat([start for start, _ in spans], lags), 0.0)  # No product crosses a gap.
     products = np.array([apart[lag:] @ apart[: len(apart) - lag] for lag in range(lags + 1)])
     products[0] += 1e-9 * len(column)  # A constant column gets a filter too.

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.fft import next_fast_len, rfft
 
 from controlarm.core.arrays import Floats, Indices
 
@@ -43,6 +42,8 @@ def _waves(frequencies: Floats, steps: Indices) -> Floats:
 
 def _strongest(rest: Floats, steps: Indices) -> float | None:
     """The frequency of the highest peak of the spectrum, unless noise could have made it."""
+    from scipy.fft import next_fast_len, rfft
+
     length = int(steps[-1]) + 1
     if len(rest) < 2 * _NEIGHBOURS or not rest.any():
         return None

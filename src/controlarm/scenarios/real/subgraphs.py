@@ -1,8 +1,6 @@
 """Connected groups of variables that share none. Groups that overlap would count the same data many times."""
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from controlarm.core.arrays import Indices, Mask
 
@@ -13,6 +11,9 @@ def disjoint_subgraphs(edges: Mask, size: int) -> list[Indices]:
     A group starts at the variable with the fewest free neighbours, and grows by the same rule. That uses up the
     ends of a network first, which strands few variables.
     """
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
     linked = (edges | edges.T) & ~np.eye(len(edges), dtype=bool)
     free, groups = np.ones(len(edges), bool), []
     while free.any():
