@@ -159,6 +159,15 @@ def same_time(rng, planted):
 
 
 @kind
+def ten_strong(rng, planted):
+    """Ten columns without memory, and planted edges that no method misses."""
+    x = rng.normal(size=(ROWS, 10))
+    for cause, effect in EDGES if planted else ():
+        x[:, effect] += np.roll(x[:, cause], rng.integers(1, 4))
+    return x
+
+
+@kind
 def alarms(rng, planted):
     """Ten alarms over 2,000 rows, on in 0.3% to 3% of them. A planted cause sets off its effect three times in ten."""
     x = rng.random((2000, 10)) < np.exp(rng.uniform(np.log(0.003), np.log(0.03)))

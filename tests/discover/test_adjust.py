@@ -49,7 +49,7 @@ KINDS = {
     "a trend": lambda x: x + T / 80,
     "a curved trend": lambda x: x + np.exp(T / 200),
     "a step at row 251": lambda x: x + 4 * (T >= 250),
-    "steps": lambda x: x + 4 * (T >= 100) - 5 * (T >= 300),
+    " steps": lambda x: x + 4 * (T >= 100) - 5 * (T >= 300),
     '16 units stacked in "site"': lambda x: pd.DataFrame(stacked(x)).assign(site=[f"S{t // 30}" for t in range(ROWS)]),
     "took out 1": stacked,
     "a cycle in the spread": lambda x: (4 + x) * (1 + 0.7 * np.sin(2 * np.pi * T / 24)),
@@ -63,7 +63,7 @@ def test_each_kind_is_named_makes_no_edge_and_hides_none(words):
     x[2:, 1] += 0.5 * x[:-2, 0]
     data = KINDS[words](x)
     result, plain = ca.find_edges(data, "granger", null=59), ca.find_edges(data, "granger", adjust="none", null="none")
-    assert words in " ".join(result.notes)
+    assert words in " ".join(result.notes) and ("cycle" in words) == ("cycle" in " ".join(result.notes))
     assert np.argwhere(result.votes).tolist() == [[0, 1]]
     assert np.argwhere(plain.votes).tolist() != [[0, 1]]
 

@@ -37,6 +37,15 @@ def test_a_method_without_pvalues_gets_qvalues_that_hold():
     assert sum(len(edges(seed).edges) > 0 for seed in range(20)) <= 3
 
 
+def test_real_edges_do_not_bring_false_ones_along_by_lowering_the_lassos_penalty():
+    counts = []
+    for seed in (1, 3, 5):
+        x = np.random.default_rng(seed).normal(size=(500, 10))
+        x[1:, 1::2] += 0.6 * x[:-1, ::2]
+        counts.append(len(ca.find_edges(x, "lasso", adjust="none", null=39).edges))
+    assert min(counts) >= 5 and sum(counts) <= 17
+
+
 def test_a_users_method_gets_a_bounded_number_of_copies_and_progress(planted, monkeypatch, capsys):
     calls = []
 
@@ -47,7 +56,7 @@ def test_a_users_method_gets_a_bounded_number_of_copies_and_progress(planted, mo
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     result = ca.find_edges(planted, counted)
     assert found(result)[0] == ("x0", "x1", 2) and result.edges.qvalue[0] <= 1 / 40
-    assert 40 < len(calls) <= 1 + 39 + 25
+    assert 40 < len(calls) <= 1 + 39 + 39 + 25
     assert "counted on copies without edges: 1 of at most 39" in capsys.readouterr().err
     memory = [[np.corrcoef(x[1:, k], x[:-1, k])[0, 1] for k in range(4)] for x in calls[:40]]
     np.testing.assert_allclose(np.mean(memory[1:], axis=0), memory[0], atol=0.05)

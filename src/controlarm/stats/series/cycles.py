@@ -92,10 +92,11 @@ class CycleSearch:
         for numbers, shape in phases.shapes(sums):
             fitted = shape[phases.bin]
             gain = before - self.past.deviance(y - fitted)
-            net = max(net, gain - entry - _PER_NUMBER * numbers)
+            if numbers <= period:  # Finer harmonics show in the rows as other frequencies, and prove nothing.
+                net = max(net, gain - entry - _PER_NUMBER * numbers)
             if gain - _PER_DETAIL * numbers > fine:
                 fine, shown = gain - _PER_DETAIL * numbers, fitted
-            if numbers >= 4 and net < -0.7 * entry and not phases.whole:
+            if not phases.whole and net < (0 if numbers > period else -0.7 * entry if numbers >= 4 else -np.inf):
                 break
         return Cycle(period, shown, net)
 
@@ -136,6 +137,10 @@ class Phases:
         bins = int(period) if whole else _BINS
         own = ticks % bins if whole else (ticks * (bins / period)).astype(np.int64) % bins
         most = min((bins - 2) // 2, len(ticks) // 10, _HARMONICS[-1])
+        for harmonic in range(int(period / 2) + 1, most + 1):
+            if abs(harmonic / period - round(harmonic / period)) * ticks.max() < 2 * FEWEST_TURNS:
+                most = harmonic - 1  # In the rows, this one would pass for a trend.
+                break
         return cls(own, np.bincount(own, minlength=bins), whole, most)
 
     def shapes(self, sums: Floats) -> Iterator[tuple[int, Floats]]:

@@ -40,7 +40,7 @@ class Timebase:
     @cached_property
     def curves(self) -> Floats:
         """Legendre's polynomials of time, from degree 1, as `(degree, row)`."""
-        most = max(min(_DEGREES[-1], (self.ticks.max() + 1) // 15), 1)
+        most = max(min(_DEGREES[-1], len(self.ticks) // 15, self.ticks.max() // 2), 1)
         return np.polynomial.legendre.legvander(2 * self.ticks / max(self.ticks.max(), 1) - 1, most).T[1:].copy()
 
     @cached_property

@@ -52,7 +52,7 @@ class Arms:
         lagged_only = self.scores.values.ndim == 3 and self.scores.lag0 is None
         self._copier = Copier.of(series.x, Past.of(ages(series)), self.data.rests, self.max_lag, lagged_only)
         self._values, self._lags = by_lag(self.scores, same_time=self.tested.shape[2] > self.scores.values[0, 0].size)
-        work = series.rows * (series.variables * self.max_lag) ** 2
+        self._x, work = series.x, series.rows * (series.variables * self.max_lag) ** 2
         self._quick = self.method.kind == "shared" and work < _QUICK_WORK
 
     def negative(self, copies: int | None) -> Null:
@@ -64,7 +64,7 @@ class Arms:
         looks = () if copies else (39, 79) if self._quick else (19,)
         rng, kept = generator(self.seed, "null"), []
         for index in progress(range(total), total, f"{self.method.name} on copies without edges"):
-            if (values := self._fit(self._copier.turned(rng), "null", index)) is None:
+            if (values := self._fit(self._copier.series(self._copier.turned(rng)), "null", index)) is None:
                 continue
             null.add(values[self.tested])
             kept.append(values.ravel()[shown])
@@ -78,8 +78,24 @@ class Arms:
             )
         qvalues = np.ones(self.tested.shape)
         qvalues[self.tested] = null.qvalues()
+        if self.scores.pvalues is None and len(self.tested) > 2 and np.count_nonzero(qvalues <= self.level) > 1:
+            qvalues[self.tested] = np.maximum(qvalues[self.tested], self._among_edges(max(total // 2, SLOW_COPIES)))
         bar = float(np.quantile(null.highest, 1 - self.level))
         return Null(qvalues, null.copies, bar, dict(zip(shown.tolist(), np.array(kept).T, strict=True)))
+
+    def _among_edges(self, total: int) -> Floats:
+        """q-values from copies in which a fifth of the columns lose their edges, and the others stay as they are.
+
+        A method may score absent edges higher when it has real ones to fit: the Lasso then picks a smaller penalty.
+        """
+        null, rng = NullScores(self._values[self.tested], self._kinds()[self.tested]), generator(self.seed, "partial")
+        for index in progress(range(total), total, f"{self.method.name} on copies with some edges"):
+            cut = rng.permutation(len(self.tested)) < round(len(self.tested) / 5)
+            x = np.where(cut, self._copier.series(self._copier.turned(rng)), self._x)
+            if (values := self._fit(x, "partial", index)) is not None:
+                edgeless = np.broadcast_to((cut[:, None] | cut)[:, :, None], self.tested.shape)
+                null.add(values[self.tested], edgeless[self.tested])
+        return null.qvalues()
 
     def positive(self, null: Null) -> Power:
         """How often a lone planted edge beats the null, at ever greater strengths until most do."""
@@ -93,7 +109,7 @@ class Arms:
             for index in range(wanted):
                 surprises = self._copier.turned(rng)
                 edges = self._plant(surprises, pairs[rng.permutation(len(pairs))[:200]], strength, rng)
-                if (values := self._fit(surprises, f"planted {strength}", index)) is not None:
+                if (values := self._fit(self._copier.series(surprises), f"planted {strength}", index)) is not None:
                     found += [values[cell] > null.bar for cell in edges]
                 if len(found) >= wanted or (len(found) >= wanted / 3 and not any(found)):
                     break
@@ -116,10 +132,10 @@ class Arms:
                 cells.append((cause, effect, self._lags.index(lag) if lag in self._lags else -1))
         return cells
 
-    def _fit(self, surprises: Floats, role: str, index: int) -> Floats | None:
-        """The method's scores on the copy with these surprises; None if it fails, which is counted."""
+    def _fit(self, x: Floats, role: str, index: int) -> Floats | None:
+        """The method's scores on this copy; None if it fails, which is counted."""
         observed = self.data.observed
-        copy = replace(observed, series=replace(observed.series, x=self._copier.series(surprises)), notes=())
+        copy = replace(observed, series=replace(observed.series, x=x), notes=())
         try:
             scores = fit(self.method, copy, self.max_lag, derive_seed(self.seed, role, index))
             values, lags = by_lag(scores, same_time=0 in self._lags)
