@@ -11,6 +11,9 @@ NEWEST_VENV ?= $(VENV)/newest
 OLDEST_PYTHON ?= python3.11
 OLDEST_VENV ?= $(VENV)/oldest
 
+# Without cached bytecode, every worker process compiles the package's modules again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-newest test-oldest lint bench
 
 demo: $(VENV)/.has-torch
@@ -32,7 +35,7 @@ lint: $(VENV)/.has-lint
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.has-test
-	for name in classical neural audit scale engine reading; do $(BIN)/python benchmarks/$$name.py || missed=1; done; \
+	for name in classical neural audit scale engine reading causalrivers; do $(BIN)/python benchmarks/$$name.py || missed=1; done; \
 	test -z "$$missed"
 
 $(BIN)/python:

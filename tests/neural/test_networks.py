@@ -9,7 +9,8 @@ import controlarm as ca
 from controlarm.methods.catalogue import builtin
 from controlarm.methods.neural import networks
 from controlarm.methods.neural.bottleneck import bottleneck
-from controlarm.methods.neural.inspection import check_forecaster
+from controlarm.methods.neural.inspection import check_fresh
+from controlarm.methods.neural.outputs import Model
 
 NAMES = list(networks.CORES)
 EVERY = pytest.mark.parametrize("name", [*NAMES, "bottleneck"])
@@ -36,7 +37,7 @@ def test_every_network_learns_to_forecast_from_the_planted_edge(name, planted):
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("size", networks.RECIPES)
 def test_no_network_sees_the_future(name, size):
-    check_forecaster(networks.Network(name, 3, networks.RECIPES[size]), (2, 12, 3), torch.device("cpu"))
+    check_fresh(Model(networks.Network(name, 3, networks.RECIPES[size]), 12, 3), torch.device("cpu"))
 
 
 def test_quick_mamba_is_no_straw_man():
