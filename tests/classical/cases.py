@@ -11,8 +11,9 @@ from controlarm.methods.catalogue import BUILTINS, builtin
 
 peers = SimpleNamespace(**run_path(str(Path(__file__).parents[2] / "benchmarks" / "peers.py")))
 
+ROW_BY_ROW = ["forward-selection", "forest", "ccm", "transfer-entropy"]  # tests/controls has these.
 CORRELATIONS = ["correlation", "partial-correlation", "oriented-correlation"]
-SHARED = [name for name, entry in BUILTINS.items() if entry.kind == "shared"]
+SHARED = [name for name, entry in BUILTINS.items() if entry.kind == "shared" and name not in ROW_BY_ROW]
 DISCOVERY = [name for name in SHARED if name not in ("r2-order", *CORRELATIONS)]
 PENALISED = ["ridge", "lasso", "group-lasso", "rrr"]
 

@@ -8,7 +8,7 @@ from classical.cases import DISCOVERY, PENALISED, SHARED, fit, peers, var
 from numpy.testing import assert_allclose
 from scipy import linalg, stats
 
-from controlarm import simulate
+from controlarm import load_data, simulate
 from controlarm.core.errors import InputError
 from controlarm.core.series import Series
 
@@ -239,3 +239,8 @@ def test_penalties_cope_with_more_columns_than_rows(name):
     x[9:, 1] += 2 * x[:-9, 0]
     values = fit(name, x, 12).values
     assert np.unravel_index(values.argmax(), values.shape) == (0, 1, 8)
+
+
+def test_the_group_lasso_converges_on_a_log_with_many_copied_switches(real_data):
+    series = load_data("causrca")[3].series
+    assert fit("group-lasso", series, 3).values.any()

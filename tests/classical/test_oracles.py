@@ -40,6 +40,16 @@ def test_pcmci_equals_tigramite(pc_alpha, layout, variables, rows, max_lag):
     assert_equals_tigramite(arranged(layout, variables, rows, seed=rows), max_lag, pc_alpha)
 
 
+@pytest.mark.parametrize("layout", ["plain", "forced"])
+def test_tuned_pcmci_equals_tigramites(layout):
+    series = arranged(layout, 4, 200)
+    values, pvalues = peers.pcmci_results(*peer_arguments(series, 2), pc_alpha=None)
+    tuned = fit("pcmci", series, pc_alpha="auto")
+    assert_allclose(tuned.values, values, atol=1e-10)
+    assert_allclose(tuned.pvalues, pvalues, atol=1e-10)
+    assert np.abs(fit("pcmci", series).values - values).max() > 0.01
+
+
 @pytest.mark.parametrize(
     ("variables", "rows", "max_lag", "pc_alpha"),
     [(1, 80, 3, 0.05), (3, 90, 2, 1.0), (4, 90, 2, 1e-30), (11, 40, 4, 0.05)],

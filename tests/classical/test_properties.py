@@ -61,6 +61,25 @@ def test_pvalues_keep_their_level_on_noise(name):
     assert 0.03 < (pvalues < 0.05).mean() < 0.07
 
 
+def test_granger_over_all_orders_keeps_its_level_once_corrected():
+    noise, pairs = np.random.default_rng(0).normal(size=(30, 300, 10)), ~np.eye(10, dtype=bool)
+    plain, corrected = (
+        [fit("granger", x, 3, orders="all", correction=how) for x in noise] for how in ("none", "bonferroni")
+    )
+    assert_array_equal(plain[0].values, corrected[0].values)
+    assert np.mean([scores.pvalues[pairs] < 0.05 for scores in plain]) > 0.07
+    assert 0.02 < np.mean([scores.pvalues[pairs] < 0.05 for scores in corrected]) <= 0.05
+
+
+def test_oriented_correlation_points_a_link_and_keeps_its_size():
+    x = np.random.default_rng(0).normal(size=(500, 3))
+    for t in range(1, len(x)):
+        x[t] += 0.7 * x[t - 1] + [0, 0, 0.5 * x[t - 1, 1]]
+    values = fit("oriented-correlation", x).values
+    assert values[1, 2] == fit("correlation", x).values[1, 2] > values[2, 1] > values[0].max()
+    assert fit("oriented-correlation", x, discount=1).values[2, 1] == 0
+
+
 def test_r2_order_points_at_a_collider():
     x = np.random.default_rng(0).normal(size=(500, 3))
     x[:, 1] += x[:, 0] + x[:, 2]

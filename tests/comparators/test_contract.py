@@ -4,7 +4,6 @@ import random
 
 import numpy as np
 import pytest
-import torch
 from comparators.svar import laplace, planted, run, standard
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -130,6 +129,8 @@ def test_too_few_rows_are_refused_with_the_number_needed(name, rows):
 
 @every
 def test_results_repeat_and_leave_global_state_alone(name):
+    torch = pytest.importorskip("torch")
+
     def state():
         return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()  # noqa: NPY002
 

@@ -48,6 +48,10 @@ BUILTINS = {
     "pcmci-plus": Builtin("comparators.pcmci_plus:pcmci_plus", "heavy", "PCMCI+; lag 0 is kept apart", "tigramite"),
     "var-lingam": Builtin("comparators.var_lingam:var_lingam", "heavy", "VAR-LiNGAM; lag 0 is kept apart"),
     "dynotears": Builtin("comparators.dynotears:dynotears", "heavy", "DYNOTEARS; lag 0 is kept apart"),
+    "ccm": Builtin("comparators.ccm:ccm", "shared", "Convergent cross mapping"),
+    "transfer-entropy": Builtin(
+        "comparators.transfer_entropy:transfer_entropy", "shared", "Pairwise transfer entropy, by nearest neighbours"
+    ),
     "cmlp": Builtin("comparators.cmlp:cmlp", "heavy", "cMLP neural Granger", "torch"),
 }
 

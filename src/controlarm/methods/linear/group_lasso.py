@@ -20,6 +20,9 @@ from controlarm.methods.linear.tuning import Folds, Penalties, Problem, tuned_re
 FINAL_TOLERANCE, PATH_TOLERANCE = 1e-10, 1e-5
 LEAST_FRACTION = 1e-10  # Of the zeroing penalty. Below this the slacks are lost in rounding, and the fit is OLS anyway.
 SWEEPS, ROUNDS = 12, 500
+# Of Newton's steps. Among many exact copies the lightest can cycle, and then the next is used. It can't be used from
+# the start: that would change which copy gets the weight, and so protocol 1's numbers.
+DAMPINGS = (1e-12, 1e-8, 1e-5)
 
 
 def group_lasso(
@@ -50,23 +53,29 @@ def _path(problem: Problem, penalties: Floats) -> Floats:
     state, slack = np.hstack([problem.gram, problem.shared.T]), np.zeros(width)
     tolerance = FINAL_TOLERANCE if len(penalties) == 1 else PATH_TOLERANCE
     weights, scratch = np.empty((len(penalties), *problem.shared.shape)), np.empty(state.shape[1])
+    dampings = list(DAMPINGS)
     for index, penalty in enumerate(np.maximum(penalties, LEAST_FRACTION * _grid([problem])[0])):
-        for _ in range(ROUNDS):
-            if _descend(state, slack, penalty, tolerance, scratch):
-                break
-            _newton_step(state, slack, penalty, scratch)
-        else:
-            raise ArithmeticError("the group Lasso did not converge: its columns are too nearly dependent.")
+        while not _solve(state, slack, penalty, tolerance, dampings[0], scratch):
+            if not (dampings := dampings[1:]):
+                raise ArithmeticError("the group Lasso did not converge: its columns are too nearly dependent.")
         weights[index] = state[:, width:].T * slack
     return weights
 
 
-def _newton_step(state: Floats, slack: Floats, penalty: float, scratch: Floats) -> None:
+def _solve(state: Floats, slack: Floats, penalty: float, tolerance: float, damping: float, scratch: Floats) -> bool:
+    for _ in range(ROUNDS):
+        if _descend(state, slack, penalty, tolerance, scratch):
+            return True
+        _newton_step(state, slack, penalty, damping, scratch)
+    return False
+
+
+def _newton_step(state: Floats, slack: Floats, penalty: float, damping: float, scratch: Floats) -> None:
     """Slide along the valleys that near copies make, as far as the first slack that reaches 0."""
     chosen = np.flatnonzero(slack)
     products = state[chosen, len(slack) :] @ state[chosen, len(slack) :].T
     hessian = state[np.ix_(chosen, chosen)] * products
-    step = np.linalg.solve(hessian + 1e-12 * np.diag(hessian.diagonal()), (products.diagonal() - penalty**2) / 2)
+    step = np.linalg.solve(hessian + damping * np.diag(hessian.diagonal()), (products.diagonal() - penalty**2) / 2)
     step /= max(1.0, (-step / slack[chosen]).max(initial=0.0))
     for place in np.argsort(-step):  # Rises first: a column's copy takes over before the column lets go.
         _shift(state, slack, chosen[place], max(step[place], -slack[chosen[place]]), scratch)

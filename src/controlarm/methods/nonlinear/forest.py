@@ -1,4 +1,4 @@
-"""Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006) of each variable on the lags of all."""
+"""Extremely randomised trees (Geurts et al. 2006, cited by scikit-learn) of each variable on the lags of all."""
 
 import numpy as np
 

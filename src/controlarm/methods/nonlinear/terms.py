@@ -20,7 +20,7 @@ class Terms(NamedTuple):
     """A column is `(lag - 1) * K + variable`. The terms are the shapes at each lag, and then the products."""
 
     shapes: Floats  # (time, shape × variable); the first shape is the variable itself
-    factors: Floats  # (outcome, column)
+    factors: Floats  # (column, outcome)
     times: Indices  # of the outcomes
     first: Indices  # each term's column
     second: Indices  # a product's other column; else the same one
@@ -42,7 +42,7 @@ def terms_of(outcomes: Outcomes) -> Terms:
     bent = np.arange(len(alone)) // variables % SHAPES > 0
     family = np.concatenate([np.where(bent, BENT, LINEAR), np.where((first - second) % variables, PRODUCT, BENT)])
     sides = np.concatenate([alone, first]), np.concatenate([alone, second])
-    return Terms(shapes.reshape(len(z), -1), outcomes.past(centred), outcomes.times, *sides, family)
+    return Terms(shapes.reshape(len(z), -1), outcomes.past(centred).T.copy(), outcomes.times, *sides, family)
 
 
 @kernel()
@@ -73,30 +73,34 @@ def _fill(z: Floats, order: Indices, shapes: Floats, centred: Floats) -> None:
 def against(terms: Terms, vector: Floats, out: Floats) -> None:
     """Write each term's inner product with `vector`, which has a value for each outcome."""
     shapes, factors = terms.shapes, terms.factors
-    rows, columns = factors.shape
-    lags = columns * SHAPES // shapes.shape[1]
-    shifted, weighted = np.zeros((lags, len(shapes))), np.empty_like(factors)
-    for i in range(rows):
-        for lag in range(lags):
+    columns, rows = factors.shape
+    lags, done = columns * SHAPES // shapes.shape[1], columns * SHAPES
+    shifted = np.zeros((lags, len(shapes)))
+    for lag in range(lags):
+        for i in range(rows):
             shifted[lag, terms.times[i] - lag - 1] = vector[i]
-        for column in range(columns):
-            weighted[i, column] = vector[i] * factors[i, column]
-    done = columns * SHAPES
     np.dot(shifted, shapes, out[:done].reshape(lags, -1))
-    products = np.dot(weighted.T, factors)
-    for a in range(columns):
-        for b in range(a, columns):
-            out[done] = products[a, b]
-            done += 1
+    height = max(16, columns // 24 * 4)  # The products are symmetric, so strips of their upper triangle are enough.
+    weighted = np.empty((height, rows))
+    for start in range(0, columns, height):
+        strip = factors[start : start + height]
+        for a in range(len(strip)):
+            for i in range(rows):
+                weighted[a, i] = vector[i] * strip[a, i]
+        products = np.dot(weighted[: len(strip)], factors[start:].T)
+        for a in range(len(strip)):
+            for b in range(a, columns - start):
+                out[done] = products[a, b]
+                done += 1
 
 
 @kernel()
 def evaluate(terms: Terms, term: int, out: Floats) -> None:
     """Write one term's value at each outcome."""
-    if term < terms.factors.shape[1] * SHAPES:
+    if term < terms.factors.shape[0] * SHAPES:
         lag, place = divmod(term, terms.shapes.shape[1])
         for i in range(len(out)):
             out[i] = terms.shapes[terms.times[i] - lag - 1, place]
     else:
         for i in range(len(out)):
-            out[i] = terms.factors[i, terms.first[term]] * terms.factors[i, terms.second[term]]
+            out[i] = terms.factors[terms.first[term], i] * terms.factors[terms.second[term], i]
