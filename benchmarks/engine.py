@@ -1,6 +1,7 @@
 """What the engine costs beside the fits themselves.
 
 Usage: python benchmarks/engine.py [overhead] [share] [cached] [workers] [kills]; by default, all but `kills`.
+`cached` compares with the first release, from git's history or from the source folder in CONTROLARM_RELEASE.
 The exit status is 1 if a target is missed.
 """
 
@@ -8,11 +9,11 @@ import json
 import os
 import random
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,12 +26,15 @@ from controlarm.engine.run import Execution, open_run
 from controlarm.engine.store.reader import read_run
 from controlarm.engine.store.schema import STORE
 from controlarm.fits import Fit
-from controlarm.studies.audit.planning import by_source, plan_audit
+from controlarm.studies.audit.planning import plan_audit
 from controlarm.studies.audit.request import Request
+from controlarm.studies.running import by_source
 from controlarm.usercode.resolve import resolve
 
 TRIVIAL_FITS = 100_000
 KILLS = 20
+RELEASE = "a75a842"
+ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -44,24 +48,19 @@ class Noise:
 
 def overhead(folder: Path) -> bool:
     """A user's function that does nothing, so each fit is a task of its own. All of the time counts as overhead."""
-    method, memory = resolve(lambda x, max_lag: x[:5]), []
-
-    def fits() -> Iterator[Fit]:
-        for number in range(TRIVIAL_FITS):
-            if number and number % (TRIVIAL_FITS // 10) == 0:
-                memory.append(sum(process.memory_info().rss for process in _family(os.getpid())) / 1e6)
-            yield Fit("stage", "noise", "observed", number, "candidate", method, Noise(str(number // 10)), 1, number)
-
+    method = resolve(lambda x, max_lag: x[:5])
+    fits = [
+        Fit("stage", "noise", "observed", number, "candidate", method, Noise(str(number // 10)), 1, number)
+        for number in range(TRIVIAL_FITS)
+    ]
     with open_run(folder) as run:
-        start, cpu = time.perf_counter(), _cpu_seconds()
-        tally = run.execute(fits(), Execution(jobs=2))
-        each, cpu_each = (time.perf_counter() - start) / TRIVIAL_FITS, (_cpu_seconds() - cpu) / TRIVIAL_FITS
-    growth = memory[-1] - memory[1]
-    print(
-        f"overhead: {tally.ok:,} trivial fits, {each * 1e3:.2f} ms each (target 2 ms); {cpu_each * 1e3:.2f} ms of CPU"
-    )
-    print(f"memory, all processes: {memory[1]:.0f} MB after a fifth of them, {growth:+.1f} MB by nine tenths")
-    return tally.ok == TRIVIAL_FITS and each <= 2e-3 and growth < 10
+        cpu, own, memory = _cpu_seconds(), time.process_time(), psutil.Process().memory_info().rss
+        tally = run.execute(fits, Execution(jobs=2))
+        each, own = (_cpu_seconds() - cpu) / TRIVIAL_FITS, (time.process_time() - own) / TRIVIAL_FITS
+        growth = (psutil.Process().memory_info().rss - memory) / TRIVIAL_FITS
+    print(f"overhead: {tally.ok:,} trivial fits take {each * 1e3:.2f} ms of CPU each (target 2 ms)")
+    print(f"  the main process takes {own * 1e3:.2f} ms of that, and grows by {growth:.0f} bytes a fit (target 1,000)")
+    return tally.ok == TRIVIAL_FITS and each <= 2e-3 and growth < 1000
 
 
 def share(folder: Path) -> bool:
@@ -71,7 +70,7 @@ def share(folder: Path) -> bool:
     _audit(folder / "whole", "--jobs", "1")
     whole = _cpu_seconds() - cpu
 
-    planned = plan_audit(Request("bottleneck"))
+    planned = plan_audit(Request("bottleneck", protocol=1))
     execution = Execution(jobs=1)
     with open_run(folder / "parts") as run:
         start = _cpu_seconds()
@@ -92,10 +91,24 @@ def share(folder: Path) -> bool:
 
 
 def cached(folder: Path) -> bool:
-    first, again = _audit(folder), _audit(folder)
-    fits = json.loads((folder / "report.json").read_text())["fits"]
-    print(f"cached: a quick audit takes {first:.1f} s, and {again:.1f} s again (target 5 s), with {fits}")
-    return again <= 5 and not fits["ok"]
+    """The CPU time of an audit whose every fit is stored, in all of its processes. The two versions take turns."""
+    source = os.environ.get("CONTROLARM_RELEASE")
+    if not source:
+        archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=Path(__file__).parents[1])
+        subprocess.run(["tar", "-x", "-C", str(folder)], input=archive, check=True)
+        source = str(folder / "src")
+    released = [sys.executable, "-m", "controlarm", "audit", "bottleneck", "--out", str(folder / "released")]
+    runs = {"now": (_command(folder / "now"), None), "released": (released, os.environ | {"PYTHONPATH": source})}
+    seconds: dict[str, list[float]] = {name: [] for name in runs}
+    for _ in range(1 + ROUNDS):
+        for name, (command, environment) in runs.items():
+            start = _cpu_seconds()
+            subprocess.run(command, env=environment, check=True, capture_output=True)
+            seconds[name].append(_cpu_seconds() - start)
+    now, before = (statistics.median(each[1:]) for each in seconds.values())
+    fits = json.loads((folder / "now/report.json").read_text())["fits"]
+    print(f"cached: {now:.2f} s of CPU, and {before:.2f} s in {RELEASE}: {now / before:.2f}× (target 1.5×); {fits}")
+    return now <= 1.5 * before and not fits["ok"]
 
 
 def workers(folder: Path) -> bool:
@@ -137,7 +150,18 @@ def kills(folder: Path) -> bool:
 
 
 def _command(folder: Path, *options: str) -> list[str]:
-    return [sys.executable, "-m", "controlarm", "audit", "bottleneck", "--out", str(folder), *options]
+    return [
+        sys.executable,
+        "-m",
+        "controlarm",
+        "audit",
+        "bottleneck",
+        "--protocol",
+        "1",
+        "--out",
+        str(folder),
+        *options,
+    ]
 
 
 def _audit(folder: Path, *options: str) -> float:

@@ -61,7 +61,7 @@ def in_memory(walk: Walk, graph: ImportGraph) -> Iterator[Setting]:
         if home in graph.modules or (home == "__main__" and defined_here):
             found.append(Setting(home, name, value))
     for module in modules:
-        classes = [each for each in vars(module).values() if isinstance(each, type)]
+        classes = [each for each in vars(module).values() if issubclass(type(each), type)]
         for owner in (module, *(cls for cls in classes if cls.__module__ == module.__name__)):
             found += _plain_attributes(owner, [name for name in vars(owner) if not name.startswith("__")])
     return iter({setting.label: setting for setting in found}.values())
@@ -86,7 +86,7 @@ def _of_libraries(walk: Walk, libraries: list[ModuleType]) -> Iterator[Setting]:
     homes, classes = {module.__name__ for module in libraries}, list(walk.library_classes)
     for module in libraries:
         yield from _plain_attributes(module, names)
-        classes += [value for name in names if isinstance(value := vars(module).get(name), type)]
+        classes += [value for name in names if issubclass(type(value := vars(module).get(name)), type)]
     for cls in classes:
         if any(f"{cls.__module__}.".startswith(f"{home}.") for home in homes) and is_found_by_name(cls):
             yield from _plain_attributes(cls, [name for name in vars(cls) if not name.startswith("_")])
@@ -97,7 +97,7 @@ def _plain_attributes(owner: Any, names: list[str]) -> Iterator[Setting]:
     home = owner.__name__ if isinstance(owner, ModuleType) else owner.__module__
     for name in names:
         value = vars(owner).get(name, _ABSENT)
-        origin = value.__globals__.get("__name__") if isinstance(value, FunctionType) else home
+        origin = value.__globals__.get("__name__") if type(value) is FunctionType else home
         if _is_plain(value) or (origin != home and origin in sys.modules and not is_library(origin)):
             yield Setting(home if isinstance(owner, ModuleType) else owner, name, value)
 

@@ -14,6 +14,7 @@ from distributed.comm import get_address_host_port
 
 from controlarm.core.errors import InputError
 from controlarm.core.result import Result
+from controlarm.engine.checks.repeating import Repeat
 from controlarm.engine.dask.dask_worker import Delivery, Node, run_on_node
 from controlarm.engine.keys import build
 from controlarm.engine.tasks import Outcome, Payload, Task
@@ -99,7 +100,9 @@ def _outcome(remote: Any, task: Task) -> Outcome:
     try:
         return remote.result()
     except KilledWorker:
-        return Outcome([Result("failed", 0.0, cause="every Dask worker that took this fit died")] * len(task.fits))
+        cause = "every Dask worker that took this fit died"
+        repeats = {index: Repeat(cause=cause) for index in range(len(task.known))}
+        return Outcome([Result("failed", 0.0, cause=cause)] * len(task.fits), repeats=repeats)
 
 
 def _connect(address: str) -> Client:

@@ -87,7 +87,8 @@ def run_on_node(name: str, key: str, pickled: bytes) -> Outcome:
             attempt = partial(workers.run, task, payloads, abandoned=lambda: key not in node.wanted)
             outcome = attempt()
             # A batch system signals every process of a job. That is no fault of the method's, unless it comes again.
-            return attempt() if outcome.exit_code in _ENDED_FROM_OUTSIDE else outcome
+            cut_short = outcome.exit_code in _ENDED_FROM_OUTSIDE or any(each.cause for each in outcome.repeats.values())
+            return attempt() if cut_short else outcome
     except CancelledError:  # If this worker is shutting down, another is to take the task.
         raise Reschedule from None
     finally:
