@@ -168,7 +168,7 @@ def test_fits_from_runs_that_never_overlapped_are_each_tested_and_the_old_report
     def members(results):
         return results[0]
 
-    member = light(method)
+    member = replace(light(method), kind="heavy")
     fits = plan(member, replace(light(members), kind="ensemble", members=(member,)), replicates=6)
     with open_run(tmp_path) as run:
         run.execute(fits[:4], ONE)
@@ -182,6 +182,27 @@ def test_fits_from_runs_that_never_overlapped_are_each_tested_and_the_old_report
     assert (tally.ok, tally.cached) == (6, 0) and not any(map(is_transposed, fits, results))
     old = read_run(tmp_path, finished=True)
     assert old.report == {"old": True} and all(is_transposed(fits[2 * f.replicate], r) for f, r in old.table())
+
+
+def test_the_quick_built_in_methods_are_tested_before_any_fit_is_added_to_theirs(tmp_path):
+    def method(x, max_lag):
+        return lagged_correlation(x, max_lag).transpose((1, 0) if (tmp_path / "turn").exists() else (0, 1))
+
+    fits = plan(light(method), light(lagged_correlation))
+    execute(fits[:4], tmp_path)
+    (tmp_path / "turn").touch()
+    tally, results = execute(fits, tmp_path)
+    assert (tally.ok, tally.cached) == (4, 2) and list(map(is_transposed, fits, results)) == [True, False] * 3
+
+
+def test_another_build_of_a_library_changes_their_key(lab, monkeypatch):
+    monkeypatch.setattr(keys, "_IN_EVERY_FIT", frozenset({"labkit"}))
+    found = []
+    for own, script in ("aa", "ab", "bb"):
+        record = f"labkit.py,sha256={own},1\n../../bin/labkit,sha256={script},1\n"
+        write(lab, {"site-packages/labkit.py": "", "site-packages/labkit-1.0.dist-info/RECORD": record})
+        found.append(keys.Keys().fit(plan("ols")[0]))
+    assert found[0] == found[1] != found[2]
 
 
 def test_a_method_that_now_fails_is_refused_and_loses_nothing(tmp_path):

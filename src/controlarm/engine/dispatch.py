@@ -74,7 +74,10 @@ class Dispatcher:
         stored = self._store.stored(list(new))
         self._progress.expect(len(new) - len(stored))
         if not self._halted:
-            self._test_stored([(stored[key], new[key]) for key in stored])
+            # The quick built-in methods use only what their key holds. Starting a worker just to repeat them would
+            # add half again to a fully stored run.
+            has_worker = any(key not in stored and not is_isolated(fit) for key, fit in new.items())
+            self._test_stored((stored[key], new[key]) for key in stored if has_worker or is_isolated(new[key]))
         self._fit(self._missing(keyed, stored, hold=True))
         held = () if self._findings.changed else self._run.early_stop.release()
         self._fit(self._missing([(self._keys.fit(fit), fit) for fit in held], stored, hold=False))

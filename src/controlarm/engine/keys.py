@@ -12,7 +12,7 @@ from controlarm.fits import Fit
 from controlarm.methods.catalogue import BUILTINS
 from controlarm.methods.method import Method
 from controlarm.usercode.fingerprint import describe
-from controlarm.usercode.packages import installed_versions
+from controlarm.usercode.packages import installed_files, installed_versions
 
 _IN_EVERY_FIT = frozenset({"llvmlite", "numba", "numpy", "scipy"})  # They simulate the data too.
 
@@ -32,7 +32,7 @@ class Keys:
 
     def __init__(self, stale: Mapping[str, int] | None = None) -> None:
         self._stale = dict(stale or {})
-        self._installed = cache(installed_versions)
+        self._versions, self._files = cache(installed_versions), cache(installed_files)
         self.identity = lru_cache(1024)(self._identity)
         self.version = lru_cache(1024)(self._version)
         self._prefix = lru_cache(1024)(self._method_and_libraries)
@@ -61,9 +61,11 @@ class Keys:
         return digest(identity, changes) if changes else identity
 
     def _method_and_libraries(self, method: Method) -> str:
-        libraries = self._installed(_IN_EVERY_FIT | _extras(method))
+        libraries = _IN_EVERY_FIT | _extras(method)
+        # The quick built-in methods aren't always repeated, so their key must notice a reinstall by itself.
+        installed = self._versions(libraries), self._files(libraries) if method.kind in ("shared", "light") else ""
         members = map(self._prefix, method.members)
-        return digest(build(), platform.python_version(), libraries, self.version(method), *members)
+        return digest(build(), platform.python_version(), installed, self.version(method), *members)
 
 
 def _extras(method: Method) -> set[str]:

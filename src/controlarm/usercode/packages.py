@@ -1,5 +1,6 @@
 """The versions of installed packages, without importing them."""
 
+import hashlib
 import re
 import sys
 from collections.abc import Iterable
@@ -12,11 +13,23 @@ from controlarm.core.seeds import digest
 
 def installed_versions(modules: Iterable[str]) -> dict[str, str]:
     """The distributions that provide these top-level modules, with their versions. Absent modules are left out."""
+    return dict(sorted(map(_version, _records(modules))))
+
+
+def installed_files(modules: Iterable[str]) -> str:
+    """A hash of these modules' files, as their installer listed them. It tells two builds of one version apart."""
+    listed = b"\n".join(file.read_bytes() for record in _records(modules) if (file := record / "RECORD").is_file())
+    # Scripts and the installer's own notes hold the environment's path.
+    own = [line for line in listed.splitlines() if b",sha" in line and b"-info/" not in line and line[:2] != b".."]
+    return hashlib.sha256(b"\n".join(sorted(own))).hexdigest()
+
+
+def _records(modules: Iterable[str]) -> set[Path]:
     others = set(modules) - sys.stdlib_module_names - {"controlarm", "__main__"}
-    return dict(sorted(pair for module in others for pair in _providers(module)))
+    return {record for module in others for record in _providers(module)}
 
 
-def _providers(module: str) -> list[tuple[str, str]]:
+def _providers(module: str) -> list[Path]:
     try:
         spec = find_spec(module)
     except (ImportError, ValueError):
@@ -24,15 +37,15 @@ def _providers(module: str) -> list[tuple[str, str]]:
     if spec is None:
         return []
     folders = {Path(place).parent for place in spec.submodule_search_locations or [spec.origin or ""] if place}
-    return [pair for folder in filter(Path.is_dir, folders) for pair in _in(folder, module, folder.stat().st_mtime_ns)]
+    return [each for folder in filter(Path.is_dir, folders) for each in _in(folder, module, folder.stat().st_mtime_ns)]
 
 
 @cache
-def _in(folder: Path, module: str, changed: int) -> tuple[tuple[str, str], ...]:
+def _in(folder: Path, module: str, changed: int) -> tuple[Path, ...]:
     """An install moves `changed`. `importlib.metadata.packages_distributions` would take most of a second."""
     records = [path for path in folder.iterdir() if path.suffix in (".dist-info", ".egg-info")]
     named = [record for record in records if record.stem.partition("-")[0].lower() == module.lower()]
-    return tuple(map(_version, named or [record for record in records if _lists(record, module)]))
+    return tuple(named or [record for record in records if _lists(record, module)])
 
 
 def _lists(record: Path, module: str) -> bool:

@@ -83,7 +83,8 @@ def _of_classes_and_functions(walk: Walk, graph: ImportGraph) -> Iterator[Settin
 def _of_libraries(walk: Walk, libraries: list[ModuleType]) -> Iterator[Setting]:
     """An installed package may be the user's own, and be set up in the same way."""
     names = sorted(name for name in walk.names() if not name.startswith("_"))
-    homes, classes = {module.__name__ for module in libraries}, list(walk.library_classes)
+    homes = {module.__name__ for module in libraries}
+    classes: list[Any] = list(walk.library_classes)
     for module in libraries:
         yield from _plain_attributes(module, names)
         classes += [value for name in names if issubclass(type(value := vars(module).get(name)), type)]

@@ -110,7 +110,7 @@ class Store:
     def stored(self, keys: list[str]) -> dict[str, Stored]:
         """Those of `keys` that have a successful result."""
         starts = [row for (row,) in self._db.execute("SELECT row FROM starts ORDER BY row")]
-        found = {}
+        found: dict[str, Stored] = {}
         for first in range(0, len(keys), _KEYS_A_QUERY):
             some = keys[first : first + _KEYS_A_QUERY]
             query = (
