@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from controlarm.files import limits
 from controlarm.files.reader.read import read_files
@@ -22,7 +23,7 @@ MOST_GROWTH = 15
 MOST_REFUSAL_SECONDS = 2
 
 GERMAN = {"sep": ";", "decimal": ","}
-# name: (rows of the usual size, how pandas writes it, how pandas reads it when told everything)
+# name: (rows of the usual size, how pandas writes it, how pandas or xarray reads it when told everything)
 FORMS = {
     "plain.csv": (50_000, pd.DataFrame.to_csv, lambda path: pd.read_csv(path, parse_dates=[0])),
     "german.csv": (
@@ -34,6 +35,16 @@ FORMS = {
         50_000,
         lambda frame, path: frame.to_csv(path, quoting=1),
         lambda path: pd.read_csv(path, parse_dates=[0]),
+    ),
+    "long.csv": (
+        10_000,
+        lambda frame, path: frame.melt(ignore_index=False).to_csv(path),
+        lambda path: pd.read_csv(path, parse_dates=[0]).pivot(index="time", columns="variable", values="value"),
+    ),
+    "series.nc": (
+        50_000,
+        lambda frame, path: frame.to_xarray().to_netcdf(path, engine="h5netcdf"),
+        lambda path: xr.load_dataset(path, engine="h5netcdf").to_dataframe(),
     ),
     "table.parquet": (200_000, pd.DataFrame.to_parquet, pd.read_parquet),
     "book.xlsx": (2_000, pd.DataFrame.to_excel, pd.read_excel),
@@ -70,7 +81,7 @@ def measure(tiny: Path, path: Path) -> list[float]:
 
 
 def growth(folder: Path) -> bool:
-    print(f"{'file':14}{'rows':>10}{'MB':>6}{'CPU s':>8}{'× time':>8}{'peak MB':>9}{'× memory':>10}{'÷ pandas':>10}")
+    print(f"{'file':14}{'rows':>10}{'MB':>6}{'CPU s':>8}{'× time':>8}{'peak MB':>9}{'× memory':>10}{'÷ peer':>10}")
     linear = True
     for name, (rows, *_) in FORMS.items():
         tiny = write(folder / "tiny" / name, 100)

@@ -55,6 +55,12 @@ def test_the_new_flags_reach_the_reader(tmp_path):
     assert '"x3"' not in done.stdout
 
 
+def test_each_episode_of_a_list_is_turned():
+    observed = observe([trial.T for trial in TRIALS], options=ReadOptions(axes="channel,time"))
+    assert_trials(observed)
+    assert observed.series.names == ("x0", "x1", "x2")
+
+
 def test_intervened_turns_with_the_data():
     marks = TRIALS > 2
     options = ReadOptions(axes=("episode", "variable", "time"))

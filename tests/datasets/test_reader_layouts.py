@@ -333,6 +333,10 @@ def test_a_column_of_two_labels_is_a_binary_variable(read, off, on):
         assert f'"{on.lower()}" is 1' in " ".join(observed.notes)
 
 
+def test_a_signal_that_is_on_or_off_names_no_series():
+    assert observe(pd.DataFrame({"signal": ["on", "off"] * 60, "flow": X[:, 0]})).series.names == ("signal", "flow")
+
+
 @pytest.mark.parametrize("separator", [",", ";"])
 def test_a_table_of_nothing_but_labels(read, separator):
     assert_is_x(read(csv(pd.DataFrame(np.where(X > 0, "on", "off"), columns=NAMES), sep=separator)), x=X > 0)

@@ -20,6 +20,7 @@ def frame_sheet(frame: Any, source: str, axes: str | None = None) -> Sheet:
     if isinstance(frame, pd.Series):
         frame = frame.to_frame()
     elif isinstance(frame, np.ndarray):
+        frame, axes = frame.transpose(axis_order(frame.shape, axes, source)) if axes else frame, None
         frame = pd.DataFrame(frame, columns=None if frame.dtype.names else default_names(frame.shape[1]))
     elif not isinstance(frame, pd.DataFrame):
         frame = pa.table(frame).to_pandas()

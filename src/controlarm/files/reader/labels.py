@@ -106,6 +106,10 @@ def two_states(sheets: Sequence[Sheet], missing: Iterable[str] = ()) -> States:
     return states
 
 
+def says_off_and_on(labels: Iterable[str]) -> bool:
+    return frozenset(map(str.lower, labels)) in _OFF_AND_ON
+
+
 def as_binary(cells: Texts, states: tuple[str, str]) -> Floats:
     found = pc.index_in(pc.utf8_lower(cells), pa.array(states, cells.type))
     return np.array(pc.cast(found, pa.float64()).to_numpy(zero_copy_only=False))
@@ -113,7 +117,7 @@ def as_binary(cells: Texts, states: tuple[str, str]) -> Floats:
 
 def is_switch(name: str, states: tuple[str, str], column: Floats, recording: Indices | None) -> bool:
     """Whether two labels are a variable's states, and not a mark of quality or the names of two blocks of rows."""
-    if frozenset(states) not in _OFF_AND_ON and REMARK_NAME.fullmatch(name):
+    if not says_off_and_on(states) and REMARK_NAME.fullmatch(name):
         return False
     known = np.flatnonzero(~np.isnan(column))
     if recording is not None:
@@ -121,7 +125,7 @@ def is_switch(name: str, states: tuple[str, str], column: Floats, recording: Ind
     switches = np.diff(column[known]) != 0
     if recording is not None:
         switches &= np.diff(recording[known]) == 0
-    plain = frozenset(states) in _OFF_AND_ON
+    plain = says_off_and_on(states)
     return 2 * len(known) > len(column) and (switches.sum() > 1 or (plain and (recording is None or switches.any())))
 
 

@@ -11,9 +11,9 @@ from controlarm.core.arrays import Floats, Indices
 from controlarm.core.errors import InputError
 from controlarm.files.limits import check_bytes, check_variables
 from controlarm.files.options import ReadOptions
-from controlarm.files.reader.labels import ID_NAME, SERIES_NAME, numbered, paired, telling_apart, texts
+from controlarm.files.reader.labels import ID_NAME, SERIES_NAME, numbered, paired, says_off_and_on, telling_apart, texts
 from controlarm.files.reader.order import in_time_order
-from controlarm.files.reader.sheet import Sheet, distinct, quoted, split_names
+from controlarm.files.reader.sheet import Sheet, distinct, quoted, split_names, unknown_column
 from controlarm.files.reader.spelling import TIME_NAME
 from controlarm.files.reader.timeline import Times
 from controlarm.files.reader.variables import Variables
@@ -46,7 +46,11 @@ def find_keys(
     if not columns and len(set(numbers) - set(whole)) == 1:  # Each series may keep times of its own, or none.
         columns = [name for name in candidates if SERIES_NAME.fullmatch(name)][:1]
     keys = named_keys(sheet, columns) if columns else None
-    return keys if keys and 1 < len(keys.names) <= len(sheet.lines) / _FEWEST_ROWS else None
+    return (
+        keys
+        if keys and not says_off_and_on(keys.names) and 1 < len(keys.names) <= len(sheet.lines) / _FEWEST_ROWS
+        else None
+    )
 
 
 def uneven_time(sheet: Sheet, labels: Sequence[str], numbers: dict[str, Floats]) -> str | None:
@@ -105,7 +109,9 @@ def spread(table: Variables, keys: Keys, sheet: Sheet, options: ReadOptions) -> 
     empty = sorted(set(names) - {names[index] for index in used})
     wanted = split_names(options.columns, [*names, *sheet.columns])
     if chosen := [name for name in wanted if name not in sheet.columns or name in names]:
-        used = np.array([names.index(replace(sheet, columns=dict.fromkeys(names)).require(name)) for name in chosen])
+        if absent := [name for name in chosen if name not in names]:
+            raise unknown_column(sheet.source, absent[0], names)
+        used = np.array([names.index(name) for name in chosen])
     if not len(used):
         raise InputError(f"{sheet.source} has no values. Give each series some.")
     check_variables(len(used))
