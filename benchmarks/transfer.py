@@ -21,7 +21,7 @@ USING_TIME = (
     *("spline-granger", "pcmci", "forward-selection", "bottleneck"),
 )
 METHODS = (*USING_TIME, "correlation", "partial-correlation")
-REPLICATES = 10
+REPLICATES = 8
 RESAMPLES = 4000
 
 
