@@ -1,4 +1,6 @@
-"""A regression on pairwise products, which sees interactions that every control misses.
+"""A regression on pairwise products, which sees interactions that the linear methods miss.
+
+It survives `baselines` for `interacting` under protocol 1, where no control sees a product. Protocol 2's do.
 
 controlarm audit examples/pairwise_products.py:method
 """

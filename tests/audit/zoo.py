@@ -1,6 +1,7 @@
-"""Methods that make false claims, and two that make true ones."""
+"""Methods that make false claims, and a few that make true ones."""
 
 import numpy as np
+from scipy.stats import rankdata
 
 import controlarm as ca
 
@@ -34,6 +35,37 @@ untrained_network.untrained = lambda x, max_lag, seed: untrained_network(x, max_
 
 def wraps_lasso(x, max_lag):
     return np.sqrt(ca.discover(x, method="lasso", max_lag=max_lag).values)
+
+
+def _ranks(x, max_lag, method):
+    scores = ca.discover(x, method=method, max_lag=max_lag).merged
+    return rankdata(scores).reshape(scores.shape) / scores.size
+
+
+def mean_rank(x, max_lag):
+    return sum(_ranks(x, max_lag, method) for method in ("lasso", "granger", "pcmci"))
+
+
+def noisy_control(x, max_lag, seed, control="lasso"):
+    return np.random.default_rng(seed).normal(1 + _ranks(x, max_lag, control), 0.02)
+
+
+def knows_the_products(x, max_lag):
+    """Knows the form of `product`: 0.4 of a variable's last value, and tanh(a) tanh(b) of one pair of others.
+
+    Where that form doesn't fit most variables better than a single cause does, it is forward selection.
+    """
+    k = x.shape[1]
+    first, second = np.triu_indices(k, 1)
+    bent, rest = np.tanh(x[:-1]), x[1:] - 0.4 * x[:-1]
+    terms = np.column_stack([bent, bent[:, first] * bent[:, second]])
+    evidence = len(x) / 2 * np.corrcoef(terms, rest, rowvar=False)[:-k, -k:] ** 2
+    members = np.eye(k)[first] + np.eye(k)[second]
+    alone, paired = evidence[:k], evidence[k:] * (1 - members)
+    if np.median(paired.max(axis=0) - alone.max(axis=0)) < 3:
+        return ca.discover(x, method="forward-selection", max_lag=max_lag)
+    belief = np.exp(paired - paired.max(axis=0))
+    return members.T @ belief / belief.sum(axis=0)
 
 
 def _windows(x, max_lag, episode):
