@@ -1,7 +1,8 @@
-"""Does each scenario leave room? Prints the best control's mean AUROC, on seeds that no audit uses.
+"""Does each scenario leave room? Prints the best control's mean AUROC, by default on seeds that no audit uses.
 
-python benchmarks/sizing.py                          # the whole table of the manual
+python benchmarks/sizing.py                          # every scenario of the protocol
 python benchmarks/sizing.py genes genes,coupling=2   # these alone, the second with a changed setting
+python benchmarks/sizing.py --audit-seeds            # a check, once the sizes are fixed: the replicates of `standard`
 """
 
 import argparse
@@ -42,12 +43,13 @@ def main() -> None:
     parser.add_argument("--protocol", type=int)
     parser.add_argument("--replicates", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--audit-seeds", action="store_true")
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--out", type=Path, help="a run folder, to be able to resume")
     args = parser.parse_args()
     protocol = as_protocol(args.protocol)
     scenarios = [named(text, protocol) for text in args.scenarios] or protocol.scenarios.values()
-    controls, seeds = methods_of(protocol.baselines), Seeds(args.seed, "sizing")
+    controls, seeds = methods_of(protocol.baselines), Seeds(args.seed, "standard" if args.audit_seeds else "sizing")
 
     print("| Scenario | Family | Setting | Best control | Its AUROC | Lasso's |\n|---|---|---|---|---|---|")
     with open_run(args.out) as run:
