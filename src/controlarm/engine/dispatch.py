@@ -93,7 +93,7 @@ class Dispatcher:
 
     @property
     def _halted(self) -> bool:
-        return bool(self._run.early_stop.stopped or self._findings.changed)
+        return bool(self._run.early_stop.stopped or self._findings.changed or self._execution.out_of_time)
 
     def _test_stored(self, stored: Iterable[tuple[Stored, Fit]]) -> None:
         """Repeat a few stored fits of each method. The quick built-in ones share a task, and so one worker."""
@@ -108,7 +108,7 @@ class Dispatcher:
                 tests[each.key if is_isolated(fit) else None].append((fit, self._know(fit, result)))
         for together in tests.values():
             self._repeat(together, self._findings.of_stored_fit)
-        while self._tasks:  # All of them, so that one new start serves for every stale method.
+        while self._tasks and not self._execution.out_of_time:  # All of them, so that one new start serves for every stale method.
             self._collect_one()
 
     def _test_at_the_end(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,12 @@ class Execution:
     scheduler: str | Client | None = None
     progress: bool = False
     stop_early: bool = True  # when a method fails on all of its first fits
+    until: float | None = None  # on `time.monotonic`. Fits that have not ended by then are left without a result.
+    label: str = ""  # what the progress line calls these fits
+
+    @property
+    def out_of_time(self) -> bool:
+        return self.until is not None and time.monotonic() > self.until
 
     def __post_init__(self) -> None:
         if self.jobs is not None:

@@ -22,7 +22,8 @@ log = logging.getLogger("controlarm")
 class Progress:
     """Counts the fits that need work."""
 
-    def __init__(self, *, visible: bool) -> None:
+    def __init__(self, *, visible: bool, label: str = "") -> None:
+        self._label = label and f"{label}: "
         self._total = self._ran = self._failed = 0
         self._start = self._first_ended = time.monotonic()
         self._next_line = _FIRST_LINE
@@ -68,7 +69,7 @@ class Progress:
             self._next_line = elapsed + min(elapsed, _LONGEST_SILENCE)
 
     def _text(self) -> str:
-        parts = [f"{self._ran:,} of {self._total:,} fits"]
+        parts = [f"{self._label}{self._ran:,} of {self._total:,} fits"]
         if self._failed:
             parts.append(f"{self._failed:,} failed")
         # The first fits wait for workers to start, and would make the rest look slow.

@@ -83,7 +83,7 @@ class Run:
         with schema.explained(self._store.path):
             return self._store.versions_tried(seeds)
 
-    def execute(self, fits: Iterable[Fit], execution: Execution, total: int | None = None) -> Tally:
+    def execute(self, fits: Iterable[Fit], execution: Execution) -> Tally:
         """Run those of `fits` that have no result yet. The tallies of a run's calls add up to that of the whole.
 
         If a method turns out to have changed, all of its fits are made again, those of earlier calls too.
@@ -96,7 +96,7 @@ class Run:
             while findings.changed:
                 self._set_apart()
                 self._one_pass(self._listed, execution)
-        if self._state.early_stop.stopped:
+        if self._state.early_stop.stopped or execution.out_of_time:
             self.close()
         before, self._tallied = self._tallied, Counter(status for _, status in self._state.counted.values())
         counts: dict[str, Any] = {status: self._tallied[status] - before[status] for status in self._tallied | before}
@@ -127,7 +127,7 @@ class Run:
             backend.close()
 
     def _one_pass(self, fits: list[Fit], execution: Execution) -> None:
-        with Progress(visible=execution.progress) as progress:
+        with Progress(visible=execution.progress, label=execution.label) as progress:
             dispatcher = Dispatcher(self._state, lambda: self._backend_for(execution), execution, progress)
             try:
                 dispatcher.execute(fits)
