@@ -35,6 +35,7 @@ TRIVIAL_FITS = 100_000
 KILLS = 20
 RELEASE = "a75a842"
 ROUNDS = 5
+os.environ["CONTROLARM_CACHE"] = "off"  # Fits are to be timed, not fetched.
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ COMMANDS = (
     "reproduce",
     "calibrate",
     "export",
+    "cache",
     "list",
 )
 GROUPS = ("data", "card")

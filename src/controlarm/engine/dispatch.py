@@ -20,6 +20,8 @@ from controlarm.engine.grouping import grouped, is_isolated
 from controlarm.engine.keys import Keys
 from controlarm.engine.progress import Progress
 from controlarm.engine.slow_fits import SlowFits
+from controlarm.engine.store import schema
+from controlarm.engine.store.cache import SharedCache
 from controlarm.engine.store.writer import Store, Stored
 from controlarm.engine.tasks import Backend, Known, Outcome, Task
 from controlarm.fits import Fit
@@ -35,6 +37,7 @@ class RunState:
 
     store: Store
     keys: Keys
+    cache: SharedCache
     packer: Packer = field(default_factory=Packer)
     early_stop: EarlyStop = field(default_factory=EarlyStop)
     findings: Findings = field(default_factory=Findings)
@@ -72,6 +75,9 @@ class Dispatcher:
         keyed = [(self._keys.fit(fit), fit) for fit in ensembles.in_place_of(fits)]
         new = {key: fit for key, fit in keyed if key not in self._run.counted}
         stored = self._store.stored(list(new))
+        stored |= self._from_the_cache(
+            [key for key in new if key not in stored and self._keys.shareable(new[key].method)]
+        )
         self._progress.expect(len(new) - len(stored))
         if not self._halted:
             # The quick built-in methods use only what their key holds. Starting a worker just to repeat them would
@@ -95,6 +101,15 @@ class Dispatcher:
     def _halted(self) -> bool:
         return bool(self._run.early_stop.stopped or self._findings.changed or self._execution.out_of_time)
 
+    def _from_the_cache(self, keys: Sequence[str]) -> dict[str, Stored]:
+        """Copy these fits from the shared cache. From then on they are stored fits like any other, and tested so."""
+        taken = []
+        for entries in self._run.cache.take(keys):
+            self._store.add(entries)
+            taken += [entry.result[0] for entry in entries]
+            self._tick()
+        return self._store.stored(taken)
+
     def _test_stored(self, stored: Iterable[tuple[Stored, Fit]]) -> None:
         """Repeat a few stored fits of each method. The quick built-in ones share a task, and so one worker."""
         by_version = defaultdict(list)
@@ -108,7 +123,8 @@ class Dispatcher:
                 tests[each.key if is_isolated(fit) else None].append((fit, self._know(fit, result)))
         for together in tests.values():
             self._repeat(together, self._findings.of_stored_fit)
-        while self._tasks and not self._execution.out_of_time:  # All of them, so that one new start serves for every stale method.
+        # All of them, so that one new start serves for every stale method.
+        while self._tasks and not self._execution.out_of_time:
             self._collect_one()
 
     def _test_at_the_end(self) -> None:
@@ -202,11 +218,16 @@ class Dispatcher:
         outcome, sent = future.result(), self._tasks[future]
         for index, found in outcome.repeats.items():
             sent.judge(self._keys.version(sent.repeated[index].method), sent.repeated[index], found)
-        if outcome.results:
-            self._store.add(list(sent.fits), outcome)
+        sample = schema.encode_sample(outcome.sample) if outcome.sample else ()
+        ended = list(zip(sent.fits.items(), outcome.results, strict=False))
+        entries = [schema.Entry((key, *schema.encode_result(result, sample)), sample) for (key, _), result in ended]
+        if entries:
+            self._store.add(entries)
         del self._tasks[future]
-        for (key, fit), result in zip(sent.fits.items(), outcome.results, strict=False):
+        for ((key, fit), result), entry in zip(ended, entries, strict=True):
             version = self._keys.version(fit.method)
+            if result.status == "ok" and self._keys.shareable(fit.method) and version not in self._findings.unstable:
+                self._run.cache.give(version, entry)
             self._running.discard(key)
             self._run.counted[key] = version, result.status
             self._progress.advance(result.status)

@@ -35,6 +35,7 @@ class Keys:
         self._versions, self._files = cache(installed_versions), cache(installed_files)
         self.identity = lru_cache(1024)(self._identity)
         self.version = lru_cache(1024)(self._version)
+        self.shareable = lru_cache(1024)(self._shareable)
         self._prefix = lru_cache(1024)(self._method_and_libraries)
 
     def fit(self, fit: Fit) -> str:
@@ -46,6 +47,7 @@ class Keys:
         identity = self.identity(method)
         self._stale[identity] = self._stale.get(identity, 0) + 1
         self.version.cache_clear()
+        self.shareable.cache_clear()
         self._prefix.cache_clear()
 
     def _identity(self, method: Method) -> str:
@@ -60,12 +62,23 @@ class Keys:
             changes.append(self._stale[identity])
         return digest(identity, changes) if changes else identity
 
+    def _shareable(self, method: Method) -> bool:
+        """Whether the method's keys mean the same in every folder: no code of a user's, and no fits set apart."""
+        is_ours = method.kind != "user" and getattr(method.function, "__module__", "").startswith("controlarm.")
+        return is_ours and _is_plain(list(method.params.values())) and self.version(method) == self.identity(method)
+
     def _method_and_libraries(self, method: Method) -> str:
         libraries = _IN_EVERY_FIT | _extras(method)
         # The quick built-in methods aren't always repeated, so their key must notice a reinstall by itself.
         installed = self._versions(libraries), self._files(libraries) if method.kind in ("shared", "light") else ""
         members = map(self._prefix, method.members)
         return digest(build(), platform.python_version(), installed, self.version(method), *members)
+
+
+def _is_plain(value: object) -> bool:
+    return (
+        all(map(_is_plain, value)) if isinstance(value, list | tuple) else isinstance(value, float | int | str | None)
+    )
 
 
 def _extras(method: Method) -> set[str]:

@@ -17,6 +17,8 @@ from controlarm.engine.execution import Execution, Tally
 from controlarm.engine.keys import Keys, build
 from controlarm.engine.progress import Progress
 from controlarm.engine.store import schema
+from controlarm.engine.store.cache import SharedCache
+from controlarm.engine.store.cache_file import cache_folder
 from controlarm.engine.store.folder import as_path, locked, strict_json, write_whole
 from controlarm.engine.store.writer import Store
 from controlarm.engine.tasks import Backend
@@ -43,8 +45,11 @@ class Interrupted(KeyboardInterrupt):
 
 
 @contextmanager
-def open_run(folder: Path | None) -> Iterator["Run"]:
-    """A run in `folder`, which is created and locked. With None, nothing is kept."""
+def open_run(folder: Path | None, *, shared: bool = True) -> Iterator["Run"]:
+    """A run in `folder`, which is created and locked. With None, it keeps nothing of its own.
+
+    If `shared`, built-in methods' fits come from the user's cache where it has them, and go into it.
+    """
     folder = None if folder is None else as_path(folder)
     path = folder and folder / schema.STORE
     with ExitStack() as stack:
@@ -53,7 +58,7 @@ def open_run(folder: Path | None) -> Iterator["Run"]:
         with schema.explained(path or Path()):
             store = stack.enter_context(closing(Store(path)))
             store.prepare()
-            run = stack.enter_context(closing(Run(folder, store)))
+            run = stack.enter_context(closing(Run(folder, store, SharedCache(cache_folder() if shared else None))))
         try:
             yield run
         except KeyboardInterrupt:
@@ -61,10 +66,10 @@ def open_run(folder: Path | None) -> Iterator["Run"]:
 
 
 class Run:
-    def __init__(self, folder: Path | None, store: Store) -> None:
+    def __init__(self, folder: Path | None, store: Store, shared: SharedCache) -> None:
         self.folder = folder
         self._store, self._keys = store, Keys(store.stale())
-        self._state = RunState(store, self._keys)
+        self._state = RunState(store, self._keys, shared)
         self._plan: tuple[str, dict[str, str], str, Method | None] | None = None
         self._listed: list[Fit] = []
         self._tallied: Counter[str] = Counter()
@@ -129,9 +134,11 @@ class Run:
     def _one_pass(self, fits: list[Fit], execution: Execution) -> None:
         with Progress(visible=execution.progress, label=execution.label) as progress:
             dispatcher = Dispatcher(self._state, lambda: self._backend_for(execution), execution, progress)
+            self._state.cache.say = progress.say
             try:
                 dispatcher.execute(fits)
                 self._store.commit(progress.say)
+                self._state.cache.write()
             except BaseException as error:
                 with closing(self), suppress(sqlite3.Error):
                     dispatcher.keep_finished()
@@ -150,6 +157,8 @@ class Run:
         for version, (fit, flag) in changed.items():
             log.warning(printable(flag.message))
             findings.flags[flag] = None
+            if self._keys.shareable(fit.method):
+                self._state.cache.forget(version)
             if version not in findings.unstable:
                 self._store.set_apart(self._keys.identity(fit.method), flag.message)
                 self._keys.set_apart(fit.method)

@@ -30,7 +30,7 @@ def estimate_costs(check: list[Fit], listed: list[Fit], execution: Execution) ->
         if len(sources[fit.method.name]) < TRIALS:
             sources[fit.method.name].setdefault(fit.source.key, fit)
     trials = [fit for chosen in sources.values() for fit in chosen.values()]
-    with open_run(None) as run:
+    with open_run(None, shared=False) as run:
         run.execute(by_source(trials), replace(execution, progress=False))
         timed = [(fit, result) for fit, result in run.results(trials) if result and result.status == "ok"]
     seconds = {fit.method.name: result.seconds for fit, result in sorted(timed, key=lambda pair: -pair[1].seconds)}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -69,6 +69,15 @@ CREATE TABLE IF NOT EXISTS stale (method TEXT NOT NULL, found TEXT NOT NULL, mes
 CREATE TABLE IF NOT EXISTS starts (row INTEGER PRIMARY KEY);
 """
 Row = tuple[Any, ...]
+RESULT_CELLS, SAMPLE_CELLS = 15, 9
+KEYS_A_QUERY = 500
+
+
+class Entry(NamedTuple):
+    """A row of `results`, with its row of `samples`. That is empty if the data set was never loaded."""
+
+    result: Row
+    sample: Row
 
 
 def result_columns(version: int = FORMAT) -> str:
@@ -157,7 +166,7 @@ def encode_sample(sample: SampleRecord) -> Row:
     masks = (_blob(mask, bool) for mask in (truth.edges, truth.by_lag, truth.excluded, truth.same_time))
     names = None if sample.names == default_names(variables) else json.dumps(sample.names)
     cells = sample.hash, int(sample.redraws), variables, *masks, names
-    return f"{sample.hash}-{_checksum(cells):08x}", *cells
+    return f"{sample.hash}-{checksum(cells):08x}", *cells
 
 
 def encode_result(result: Result, sample: Row | None) -> Row:
@@ -169,12 +178,12 @@ def encode_result(result: Result, sample: Row | None) -> Row:
     more = (_blob(scores.pvalues), _blob(scores.lag0), _blob(scores.selected, bool)) if scores else (None,) * 3
     cells = result.status, result.seconds, lags, _blob(values), *texts, result.cause, result.traceback, *more
     sample_key, *sample_cells = sample or (None,)
-    return sample_key, _checksum([*cells, *sample_cells]), *cells
+    return sample_key, checksum([*cells, *sample_cells]), *cells
 
 
 def decode_result(row: Sequence[Any], path: Path) -> Result:
-    checksum, *cells = row
-    if checksum != _checksum(cells):  # SQLite checks its own structure, but not what the rows hold.
+    written, *cells = row
+    if written != checksum(cells):  # SQLite checks its own structure, but not what the rows hold.
         raise damaged(path, "a result fails its checksum")
     status, seconds, lags, values, metrics, flags, notes, cause, traceback, pvalues, lag0, selected = cells[:12]
     if status != "ok":
@@ -203,7 +212,7 @@ def _array(blob: bytes | None, shape: tuple[int, ...], kind: Any = "<f8") -> Any
     return None if blob is None else np.frombuffer(blob, kind).reshape(shape)
 
 
-def _checksum(cells: Sequence[Any]) -> int:
+def checksum(cells: Sequence[Any]) -> int:
     parts = (cell if isinstance(cell, bytes) else str(cell).encode() for cell in cells if cell is not None)
     return zlib.crc32(b"\0".join(parts))
 

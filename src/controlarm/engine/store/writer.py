@@ -5,7 +5,7 @@ import logging
 import sqlite3
 import time
 from bisect import bisect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,7 +15,7 @@ from controlarm.core.result import Result
 from controlarm.core.seeds import digest
 from controlarm.core.text import printable
 from controlarm.engine.store import schema
-from controlarm.engine.tasks import Outcome
+from controlarm.engine.store.schema import Entry
 from controlarm.fits import Fit
 
 _ADD_RESULT = "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
@@ -23,7 +23,6 @@ _RESULT = (
     f"SELECT {schema.result_columns()} FROM results LEFT JOIN samples ON samples.key = sample WHERE results.key = ?"
 )
 _SILENT_WAIT = 3.0  # seconds
-_KEYS_A_QUERY = 500
 log = logging.getLogger("controlarm")
 
 
@@ -88,17 +87,13 @@ class Store:
             (*place, fit.method.name, int(fit.max_lag), str(fit.seed), key),
         )
 
-    def add(self, keys: list[str], outcome: Outcome) -> None:
+    def add(self, entries: Sequence[Entry]) -> None:
         if not self._started:
             self._db.execute("INSERT OR IGNORE INTO starts SELECT coalesce(max(rowid), 0) + 1 FROM results")
             self._started = True
-        sample = schema.encode_sample(outcome.sample) if outcome.sample else None
-        if sample:
-            self._db.execute("INSERT OR IGNORE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", sample)
-        self._db.executemany(
-            _ADD_RESULT,
-            [(key, *schema.encode_result(result, sample)) for key, result in zip(keys, outcome.results, strict=True)],
-        )
+        samples = {entry.sample[0]: entry.sample for entry in entries if entry.sample}
+        self._db.executemany("INSERT OR IGNORE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", samples.values())
+        self._db.executemany(_ADD_RESULT, [entry.result for entry in entries])
 
     def add_beside(self, other: str, key: str, result: Result) -> None:
         """Add a result that is on the same data as the stored result `other`."""
@@ -111,8 +106,8 @@ class Store:
         """Those of `keys` that have a successful result."""
         starts = [row for (row,) in self._db.execute("SELECT row FROM starts ORDER BY row")]
         found: dict[str, Stored] = {}
-        for first in range(0, len(keys), _KEYS_A_QUERY):
-            some = keys[first : first + _KEYS_A_QUERY]
+        for first in range(0, len(keys), schema.KEYS_A_QUERY):
+            some = keys[first : first + schema.KEYS_A_QUERY]
             query = (
                 "SELECT results.key, results.rowid, variables FROM results LEFT JOIN samples ON samples.key = sample "
                 f"WHERE results.key IN ({', '.join('?' * len(some))}) AND status = 'ok'"

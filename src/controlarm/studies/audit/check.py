@@ -45,7 +45,7 @@ def check(method: MethodLike, *, timeout: float | None = None) -> Check:
         DEFAULT.controls[method].method() if isinstance(method, str) and method in DEFAULT.controls else method
     )
     fits = wiring_check.list_fits(Plan(candidate, DEFAULT, DEFAULT.preset("quick"), seed=0))
-    with open_run(None) as run:
+    with open_run(None, shared=False) as run:
         run.execute(fits, Execution(timeout=timeout))
         table = run.results(fits)
     refuse_wrong_shape(table)

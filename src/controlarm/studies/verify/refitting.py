@@ -53,7 +53,7 @@ def choose(fits: Sequence[Fit], stored: Mapping[str, Result | None], each: int) 
 
 def refit(fits: list[Fit], stored: Mapping[str, Result | None], execution: Execution) -> list[str]:
     """A sentence for each of `fits` that gives something other than its stored result."""
-    with open_run(None) as run:
+    with open_run(None, shared=False) as run:
         run.execute(by_source(fits), replace(execution, stop_early=False))
         table = run.results(fits)
     found = ((fit, _difference(stored[fit.name], result)) for fit, result in table)
