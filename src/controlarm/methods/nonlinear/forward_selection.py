@@ -23,7 +23,7 @@ def forward_selection(lagged: Lagged, seed: int, missing: Mask | None = None) ->
     lagged.require_memory("forward-selection", MOST_TERMS * (variables * lags) ** 2 // 2)
     terms = terms_of(outcomes)
     evidence, selected = Evidence(terms, variables, lags), np.zeros((variables, variables, lags), dtype=bool)
-    choices = np.array([1, SHAPES - 1, max(np.count_nonzero(lagged.scaling[1]), 1) * lags])  # by family
+    choices = np.array([1, SHAPES - 1, max(int(np.count_nonzero(lagged.scaling[1])), 1) * lags])  # by family
     favour, measured = 1 + 1e-7 * np.random.default_rng(seed).random(len(terms.family)), None
     for target in outcomes.targets:
         counted = outcomes.counted[target]

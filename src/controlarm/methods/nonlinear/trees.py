@@ -75,7 +75,7 @@ def _grow(work: _Work, y: Singles, order: Rows, leaf: int, seeds: NDArray[np.uin
             places, weights = np.int64(state >> np.uint64(52)), np.int64(state >> np.uint64(40)) % POOL
             for first in range(0, x.shape[1], 2 * LANES):
                 _try_cuts(work, y, order[start:stop], mean, leaf, first, places, weights)
-            best = 0
+            best: Any = 0
             for column in range(len(work.bits)):  # Floats that aren't negative rank as their bits do.
                 best = max(best, np.int64(work.bits[column]) << 32 | column)
             column = best & 0xFFFFFFFF
@@ -106,7 +106,7 @@ def _partition(x: Singles, rows: Rows, column: np.uint64, cut: float, spare: Row
 
 
 @kernel(inline="always")
-def _try_cuts(work: _Work, y: Singles, rows: Rows, mean: float, leaf: int, a: int, places: int, weights: int) -> None:
+def _try_cuts(work: _Work, y: Singles, rows: Rows, mean: float, leaf: int, a: int, places: Any, weights: Any) -> None:
     """Cut two vectors of columns, from `a` on, at random. `places` and `weights` say where to read the pools."""
     x, b = work.x, a + LANES  # Two at once keep the processor busy while it waits for each sum.
     least_a = most_a = load(x, (rows[0], a))
