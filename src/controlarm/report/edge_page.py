@@ -13,11 +13,24 @@ from controlarm.report import edge_tables
 from controlarm.report.blocks import Block, Document, Figure, Heading, Paragraph, Row, Table
 from controlarm.report.discovery import Discovery
 from controlarm.report.edges import Edges, Null, Power
-from controlarm.report.figures.panel import BLUE, GREY, MUTED, ROW, VERMILION, WHITE, Panel, gutter, limits, name_rows
+from controlarm.report.figures.panel import (
+    BLUE,
+    GREY,
+    MUTED,
+    ROW,
+    VERMILION,
+    WHITE,
+    Panel,
+    gutter,
+    limits,
+    name_rows,
+    shortened,
+)
 from controlarm.report.graph import draw_graph
 from controlarm.report.html import render_html
 
 MOST_NODES, MOST_ROWS, MOST_COLUMNS, MOST_POINTS = 16, 30, 6, 1_200
+_GUTTER = 240  # the most that the names of edges may take of a panel's width
 
 
 def discovery_page(discovery: Discovery) -> str:
@@ -28,25 +41,35 @@ def discovery_page(discovery: Discovery) -> str:
 
 
 def _blocks(discovery: Discovery) -> Iterator[Block]:
-    yield Heading("The edges")
-    for edges in discovery.found:
-        yield Paragraph(edges.caveat, edge_tables.headline(edges))
-        yield from _table(f"The edges of {edges.method}", edge_tables.edge_cells(edges), int(edges.selected.sum()))
-    if discovery.votes.any() and not discovery.plain:
-        yield Paragraph(edge_tables.COEFFICIENT, tone="quiet")
+    yield from (Paragraph("", edge_tables.headline(edges)) for edges in discovery.found)
     if len(discovery.found) > 1:
         yield Paragraph(edge_tables.agreement(discovery))
-        pairs = int(np.count_nonzero(discovery.votes))
-        yield from _table("Where the methods agree", edge_tables.agreement_cells(discovery), pairs)
-    yield from (Paragraph(hint, tone="notice") for hint in discovery.hints)
+    yield from map(Paragraph, dict.fromkeys(edges.caveat for edges in discovery.found))
     some = f" Only the {MOST_NODES} variables with the strongest edges are drawn; --graph draws more."
-    caption = "Arrows run from cause to effect; wider ones score higher."
+    caption = "Arrows run from cause to effect; wider ones score higher." if discovery.votes.any() else "No edges."
     yield Figure("graph", caption + some * (len(discovery.scores.names) > MOST_NODES), [*map(_graph, discovery.found)])
+    yield from (Paragraph(hint, tone="notice") for hint in discovery.hints)
+    if discovery.votes.any():
+        yield from _edges(discovery)
     yield from _controls(discovery)
     yield from _adjustments(discovery)
     yield Heading("What was read")
     yield from (Paragraph(note, tone="quiet") for note in discovery.reading)
     yield from (Paragraph(note, f"{edges.method}:", "quiet") for edges in discovery.found for note in edges.notes)
+
+
+def _edges(discovery: Discovery) -> Iterator[Block]:
+    yield Heading("The edges")
+    if not discovery.plain:
+        yield Paragraph(edge_tables.COEFFICIENT)
+    for edges in discovery.found:
+        # With a null, the next figure shows the scores, and the p-values chose nothing.
+        left_out = ("score", "pvalue") if edges.null else ()
+        cells = {name: column for name, column in edge_tables.edge_cells(edges).items() if name not in left_out}
+        yield from _table(f"The edges of {edges.method}", cells, int(edges.selected.sum()))
+    if len(discovery.found) > 1:
+        pairs = int(np.count_nonzero(discovery.votes))
+        yield from _table("Where the methods agree", edge_tables.agreement_cells(discovery), pairs)
 
 
 def _controls(discovery: Discovery) -> Iterator[Block]:
@@ -93,16 +116,17 @@ def _graph(edges: Edges) -> Panel:
     def draw(axes: Axes) -> None:
         draw_graph(axes, edges, MOST_NODES, letters=12)
 
-    return Panel(edges.method, f"The graph. {edge_tables.headline(edges)}", 300, draw, left=20, bottom=8)
+    height = min(60 + 40 * len(edges.scores.names), 300)
+    return Panel(edges.method, f"The graph. {edge_tables.headline(edges)}", height, draw, left=20, bottom=8)
 
 
 def _beside_null(edges: Edges, null: Null) -> Panel:
     cells = np.array(list(null.scores)[: min(int(edges.selected.sum()) + 5, MOST_ROWS)])
     columns, scores, selected = edges.columns(cells), edges.values.ravel()[cells], edges.selected.ravel()[cells]
     ends = zip(columns["cause"] or (), columns["effect"] or (), columns["lag"] or [None] * len(cells), strict=True)
-    names = [f"{cause} → {effect}" + f", lag {lag}" * (lag is not None) for cause, effect, lag in ends]
+    names = [_edge_name(*end) for end in ends]
     usual, highest = np.quantile([null.scores[cell] for cell in cells], [0.95, 1], axis=1)
-    left, rows = gutter(names), np.arange(len(cells))
+    left, rows = gutter(names, most=_GUTTER), np.arange(len(cells))
 
     def draw(axes: Axes) -> None:
         axes.set_xlim(*limits([*scores, *highest, null.bar]))
@@ -116,6 +140,12 @@ def _beside_null(edges: Edges, null: Null) -> Panel:
 
     description = f"The scores of {edges.method} beside those in copies without edges."
     return Panel(edges.method, description, ROW * len(cells), draw, left=left)
+
+
+def _edge_name(cause: str, effect: str, lag: int | None) -> str:
+    """Each name is shortened by itself, so that the arrow stays."""
+    room = _GUTTER / 2 - (20 if lag is None else 40)
+    return f"{shortened(cause, room)} → {shortened(effect, room)}" + f", lag {lag}" * (lag is not None)
 
 
 def _power(method: str, power: Power) -> Panel:

@@ -53,9 +53,9 @@ def limits(values: Iterable[float | None]) -> tuple[float, float]:
     return min(known) - spare, max(known) + spare
 
 
-def gutter(names: Iterable[str]) -> float:
+def gutter(names: Iterable[str], most: float = 170) -> float:
     """The left margin for rows of these names."""
-    return min(max([116, *(_width(one_line(name), SIZE) + 12 for name in names)]), 170)
+    return min(max([116, *(_width(one_line(name), SIZE) + 12 for name in names)]), most)
 
 
 def name_rows(axes: Axes, names: Sequence[str], left: float) -> None:

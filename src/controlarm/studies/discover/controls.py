@@ -48,8 +48,8 @@ class Arms:
 
     def __post_init__(self) -> None:
         series = self.data.observed.standardised()[0]
-        # Scores that are for single lags claim nothing about the same time, so those copies may keep what happens then.
-        lagged_only = self.scores.values.ndim == 3 and self.scores.lag0 is None
+        # A method without same-time scores claims nothing about the same time, so its copies keep what happens then.
+        lagged_only = self.scores.lag0 is None
         self._copier = Copier.of(series.x, Past.of(ages(series)), self.data.rests, self.max_lag, lagged_only)
         self._values, self._lags = by_lag(self.scores, same_time=self.tested.shape[2] > self.scores.values[0, 0].size)
         self._x, work = series.x, series.rows * (series.variables * self.max_lag) ** 2
