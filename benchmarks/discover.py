@@ -1,8 +1,8 @@
 """How often `discover` reports an edge where there is none, and how many planted edges it finds.
 
-    python benchmarks/discover.py [--seeds 200] [--first 10000] [--keep FILE] [KIND...]
+    python benchmarks/discover.py [--seeds 200] [--first 50000] [--keep FILE] [KIND...]
 
-"Plain" is `--adjust none --null none`: the method's own p-values. The rivers need CONTROLARM_DATA.
+"Plain" is `--adjust none --null none`: the method's own p-values. The rivers need `controlarm data fetch danube`.
 """
 
 import argparse
@@ -12,13 +12,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from discover_kinds import EDGES, KINDS, danube_file
+from discover_kinds import EDGES, KINDS
 from threadpoolctl import threadpool_limits
 
 import controlarm as ca
 from controlarm.files.inputs import read_raw
 from controlarm.methods.catalogue import builtin
 from controlarm.report.edges import by_lag
+from controlarm.scenarios.real.catalogue import dataset_paths
 from controlarm.studies.discover.adjust import adjust
 from controlarm.studies.discover.controls import Arms
 from controlarm.studies.discover.edges import Selection, select
@@ -84,10 +85,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", metavar="KIND", help=f"any of {', '.join(KINDS)}")
     parser.add_argument("--seeds", type=int, default=200)
-    parser.add_argument("--first", type=int, default=10_000, help="the rule was designed on seeds below 10,000")
+    parser.add_argument("--first", type=int, default=50_000, help="the rules were designed on seeds below 11,000")
     parser.add_argument("--keep", type=Path, help="a file that keeps each run, so that a stopped benchmark goes on")
     given = parser.parse_args()
-    kinds = given.kinds or [kind for kind in KINDS if kind != "rivers" or danube_file().exists()]
+    kinds = given.kinds or [kind for kind in KINDS if kind != "rivers" or dataset_paths("danube")[0].exists()]
     kept = given.keep.read_text().splitlines() if given.keep and given.keep.exists() else []
     records = [record for line in kept for record in json.loads(line)]
     done, seeds = {(r["kind"], r["seed"]) for r in records}, range(given.first, given.first + given.seeds)

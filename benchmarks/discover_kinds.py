@@ -4,14 +4,14 @@ A kind is noise with memory, and something laid over it. Planted edges join pair
 a pairwise test can be right too, and pass through the effect's own memory.
 """
 
-import os
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
+
+import controlarm as ca
 
 ROWS, VARIABLES = 480, 4
 EDGES = ((0, 1), (2, 3))
@@ -179,11 +179,11 @@ def alarms(rng, planted):
 @kind
 def rivers(rng, planted):
     """Eight Danube gauges, each from 1 January of another year."""
-    flows = danube()
-    gauges, years = rng.choice(flows.shape[1], 8, replace=False), rng.choice(np.arange(1960, 2010), 8, replace=False)
-    x = np.column_stack(
-        [flows.iloc[:, g].loc[str(year)].to_numpy()[:365] for g, year in zip(gauges, years, strict=True)]
+    years = danube()
+    picks = zip(
+        rng.choice(len(years), 8, replace=False), rng.choice(len(years[0].names), 8, replace=False), strict=True
     )
+    x = np.column_stack([years[year].x[:365, gauge] for year, gauge in picks])
     x = (x - x.mean(axis=0)) / x.std(axis=0)
     for cause, effect in EDGES if planted else ():
         past = np.column_stack([x[3 - lag : -lag, effect] for lag in (1, 2, 3)])
@@ -194,10 +194,6 @@ def rivers(rng, planted):
     return x
 
 
-def danube_file():
-    return Path(os.environ.get("CONTROLARM_DATA", "")) / "danube" / "realigned-for-checks.csv"
-
-
 @cache
 def danube():
-    return pd.read_csv(danube_file(), index_col=0, parse_dates=True)
+    return ca.load_data("danube")
