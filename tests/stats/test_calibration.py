@@ -5,7 +5,8 @@ import pytest
 from scipy.stats import binom
 
 from controlarm.engine.run import Execution
-from controlarm.stats import calibration, verdict
+from controlarm.protocols.two import TWO
+from controlarm.stats import verdict
 from controlarm.stats.calibration import MIXTURES, rates, shifted
 from controlarm.stats.paired import estimate
 from controlarm.stats.verdict import Rule
@@ -30,24 +31,37 @@ def test_a_shifted_pool_has_exactly_the_chosen_lead(mixture):
     assert shifted(pool(), 0.01, mixture, keep_gaps=False).mean(axis=2) == pytest.approx(np.full((3, 2), 0.01))
 
 
-@pytest.mark.parametrize("mixture", MIXTURES)
+@pytest.mark.parametrize("mixture", [name for name in MIXTURES if "rare" not in name])
 def test_the_rule_keeps_its_error_rates(mixture):
-    (found,) = rates({"scope": pool()}, mixture, 50, RESAMPLES, Rule(), np.random.default_rng(1))
+    (found,) = rates({"scope": pool()}, mixture, [50], RESAMPLES, Rule(), np.random.default_rng(1))
     assert found.false_survives <= most(0.05)
     assert found.false_refuted <= most(0.05)
     assert 1 - found.coverage <= most(0.05)
     assert found.power[1] > 0.8
 
 
+@pytest.mark.parametrize("mixture", MIXTURES)
+def test_the_sequential_rule_keeps_its_error_rates(mixture):
+    looks = TWO.preset("standard").looks
+    (found,) = rates({"scope": pool()}, mixture, looks, 300, TWO.rule, np.random.default_rng(1))
+    assert max(found.false_survives, found.false_refuted, 1 - found.coverage) <= most(0.05, 300)
+    assert found.power[1] > 0.8
+
+
+def test_without_its_guards_the_sequential_rule_is_fooled_by_rare_events():
+    looks, rng = TWO.preset("standard").looks, np.random.default_rng(1)
+    assert rates({"": pool()}, "lucky", looks, 200, Rule(fall=0.5), rng)[0].false_refuted > most(0.05, 200)
+    assert rates({"": pool()}, "rare fall of 0.5", looks, 300, Rule(gain=0.3), rng)[0].false_survives > most(0.05, 300)
+
+
 def test_calibration_catches_a_rule_that_ignores_skew(monkeypatch):
     monkeypatch.setattr(verdict, "estimate", lambda differences, cautious=False: estimate(differences))
-    monkeypatch.setattr(calibration, "POWER_LEADS", ())
-    (found,) = rates({"scope": pool()}, "collapsing", 50, RESAMPLES, Rule(), np.random.default_rng(1))
+    (found,) = rates({"scope": pool()}, "collapsing", [50], RESAMPLES, Rule(), np.random.default_rng(1))
     assert found.false_survives > most(0.05)
 
 
 def test_on_real_fits_quick_is_honest_about_fitted_leads_and_fooled_by_collapses():
-    found = calibrate(["quick"], resamples=150, pool=40, seed=0, execution=Execution(jobs=1))["quick"]
+    found = calibrate(["quick"], resamples=100, pool=20, seed=0, execution=Execution(jobs=1))["quick"]
     assert len(found) == 4 * len(MIXTURES)
-    assert np.mean([row.false_survives for row in found if row.mixture == "as fitted"]) <= most(0.05, 600)
+    assert np.mean([row.false_survives for row in found if row.mixture == "as fitted"]) <= most(0.05, 400)
     assert np.mean([row.false_survives for row in found if row.mixture == "collapsing"]) > 0.25

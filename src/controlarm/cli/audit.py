@@ -29,6 +29,9 @@ def command(
     seed: options.Seed = None,
     jobs: options.Jobs = None,
     timeout: options.Timeout = None,
+    budget: Annotated[
+        str | None, flag("--budget", "TIME", "Stop after this long, such as 10m. Running it again goes on.")
+    ] = None,
     scheduler: options.Scheduler = None,
     device: options.Device = None,
     control: Annotated[list[str] | None, flag("--control", "METHOD", "A further method to beat. Repeatable.")] = None,
@@ -53,12 +56,14 @@ def command(
     from controlarm.engine.run import Execution
     from controlarm.report.terminal import print_report
     from controlarm.studies.arguments import as_tuple, chosen, parse_params
+    from controlarm.studies.audit.budget import as_seconds
     from controlarm.studies.audit.planning import plan_audit
     from controlarm.studies.audit.request import Request
     from controlarm.studies.audit.run import check_required, run_audit
     from controlarm.studies.config import Config
 
     execution = Execution(jobs=jobs, timeout=timeout, scheduler=scheduler, progress=True)
+    seconds = None if budget is None else as_seconds(budget)
     request = Request(
         method,
         preset=preset,
@@ -85,13 +90,18 @@ def command(
     planned = plan_audit(request, folder_for(request.over(Config.load(config)).preset))
     check_required(planned, require or ())
     if debug:
-        debug_fit(planned.check + planned.fits, debug)
+        debug_fit(planned.fits_around(debug), debug)
         return
     if dry_run:
         show_costs(planned.check, planned.fits, execution)
+        if looks := planned.record.looks:
+            print(
+                f"They are for {planned.record.systems} replicates. Each claim stops once it is decided: after "
+                f"{looks[0]} if the method is far behind, and after up to {looks[-1]} if it is close."
+            )
         return
     folder = folder_for(planned.record.preset)
-    report = run_audit(planned, execution, folder)
+    report = run_audit(planned, execution, folder, seconds)
     print_report(report, Console())
     print(printable(f"The report is in {folder / 'report.html'}"), file=sys.stderr)
     survived = {claim.stage for claim in report.claims if claim.verdict == "survives"}

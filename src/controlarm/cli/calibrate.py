@@ -23,12 +23,12 @@ def command(
 
     found = calibrate(preset or (), resamples, pool, seed or 0, Execution(jobs=jobs, progress=True), out, protocol)
     heads = ["preset", "leads", "family", "false survives", "false refuted", "coverage", "coverage as shown"]
-    heads += [f"power at {lead:g}" for lead in POWER_LEADS]
+    heads += [f"power at {lead:g}" for lead in POWER_LEADS] + [f"replicates at {POWER_LEADS[0]:g}"]
     table = [heads]
     for name, rows in found.items():
         for row in rows:
             shares = (row.false_survives, row.false_refuted, row.coverage, row.coverage_shown, *row.power)
-            table.append([name, row.mixture, row.scope, *(f"{share:.1%}" for share in shares)])
+            table.append([name, row.mixture, row.scope, *(f"{share:.1%}" for share in shares), f"{row.replicates:.0f}"])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     table.insert(1, ["-" * width for width in widths])
     for cells in table:

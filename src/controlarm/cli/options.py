@@ -26,7 +26,7 @@ Config = Annotated[Path | None, flag("--config", "FILE", "A TOML file of sizes, 
 Scenarios = Annotated[
     list[str] | None, flag("--scenario", "S", "Run only this scenario: a name, or sim.py:draw. Repeatable.")
 ]
-Replicates = Annotated[int | None, flag("--replicates", "N", "How many replicates of each scenario.")]
+Replicates = Annotated[int | None, flag("--replicates", "N", "Exactly this many replicates of each scenario.")]
 Metrics = Annotated[list[str] | None, flag("--metric", "NAME", "The metric of a table; auroc by default. Repeatable.")]
 Params = Annotated[list[str] | None, flag("--param", "NAME=VALUE", "A parameter of the method. Repeatable.")]
 Protocol = Annotated[str | None, flag("--protocol", "N", "The protocol: 1, or 2 (the default).")]

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from controlarm.core.text import duration
+
 if TYPE_CHECKING:
     from controlarm.engine.run import Execution
     from controlarm.fits import Fit
@@ -29,10 +31,4 @@ def show_costs(check: "list[Fit]", fits: "list[Fit]", execution: "Execution") ->
 
 
 def _duration(parts: list[float | None]) -> str:
-    if None in parts:
-        return "unknown: a trial fit failed"
-    seconds = sum(part or 0.0 for part in parts)
-    unit, size = next(
-        (unit, size) for unit, size in (("h", 3600), ("min", 60), ("s", 1)) if seconds >= 2 * size or size == 1
-    )
-    return f"{seconds / size:.1f} {unit}"
+    return "unknown: a trial fit failed" if None in parts else duration(sum(part or 0.0 for part in parts))

@@ -43,9 +43,10 @@ class MethodRecord:
 class PlanRecord:
     """What was fixed before the first fit. `controls` has every role but the candidate's, by stage.
 
-    `systems` is the number of replicates. `tuning` says how each built-in control's settings were chosen. `methods`
-    has the candidate and the user's further methods, by role. `named` are the scenarios that the user chose, and `data`
-    says how a data set of theirs was read. A plan of format 1 has none of the fields that have a default.
+    `systems` is the number of replicates. With `looks`, each claim stopped at one of those numbers instead, and
+    `systems` is the fewest at which one can survive. `tuning` says how each built-in control's settings were chosen.
+    `methods` has the candidate and the user's further methods, by role. `named` are the scenarios that the user chose,
+    and `data` says how a data set of theirs was read. A plan of format 1 has none of the fields that have a default.
     """
 
     candidate: str
@@ -71,6 +72,7 @@ class PlanRecord:
     variables: int | None = None
     rows: int | None = None
     data: Mapping[str, Any] = field(default_factory=dict)
+    looks: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,10 @@ class FitCounts:
 
 @dataclass(frozen=True, repr=False)
 class Record:
-    """`stopped` says why a run ended early. `versions_tried` counts the candidate's versions run on these seeds."""
+    """`stopped` says why a run ended early. `versions_tried` counts the candidate's versions run on these seeds.
+
+    `cut_short` names the looks that a budget left no time for.
+    """
 
     version: str
     plan: PlanRecord
@@ -99,6 +104,7 @@ class Record:
     versions_tried: int
     stopped: str
     rerun: str
+    cut_short: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """The content of `report.json`."""

@@ -29,3 +29,9 @@ def printable(text: str) -> str:
 def spreadsheet_text(text: str) -> str:
     """`text` as a CSV cell that a spreadsheet won't run as a formula."""
     return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
+def duration(seconds: float) -> str:
+    """`45 s`, `2.5 min` or `3 h`."""
+    unit, size = ("h", 3600) if seconds >= 7200 else ("min", 60) if seconds >= 120 else ("s", 1)
+    return f"{round(seconds / size, 1):g} {unit}"

@@ -123,8 +123,7 @@ class Dispatcher:
                 tests[each.key if is_isolated(fit) else None].append((fit, self._know(fit, result)))
         for together in tests.values():
             self._repeat(together, self._findings.of_stored_fit)
-        # All of them, so that one new start serves for every stale method.
-        while self._tasks and not self._execution.out_of_time:
+        while self._tasks:  # All of them, so that one new start serves for every stale method.
             self._collect_one()
 
     def _test_at_the_end(self) -> None:

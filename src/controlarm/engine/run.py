@@ -4,7 +4,7 @@ import logging
 import platform
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -68,6 +68,7 @@ def open_run(folder: Path | None, *, shared: bool = True) -> Iterator["Run"]:
 class Run:
     def __init__(self, folder: Path | None, store: Store, shared: SharedCache) -> None:
         self.folder = folder
+        self.restarts = 0  # how often a method was found to have changed, which outdates the results read before
         self._store, self._keys = store, Keys(store.stale())
         self._state = RunState(store, self._keys, shared)
         self._plan: tuple[str, dict[str, str], str, Method | None] | None = None
@@ -112,6 +113,18 @@ class Run:
             result = cache(self._store.result)
             return FitTable((fit, result(self._keys.fit(fit))) for fit in fits).measured()
 
+    def missing(self, fits: Sequence[Fit]) -> list[Fit]:
+        """Those of `fits` that have no successful result here yet."""
+        keys = [self._keys.fit(fit) for fit in fits]
+        with schema.explained(self._store.path):
+            stored = self._store.stored(keys)
+        return [fit for fit, key in zip(fits, keys, strict=True) if key not in stored]
+
+    def keep_places(self, fits: Iterable[Fit]) -> None:
+        """Leave only these in the plan's table. The results of the others stay in the store, for a later run."""
+        with schema.explained(self._store.path):
+            self._store.keep_places(fits)
+
     def save_report(self, report: Mapping[str, Any]) -> None:
         text = strict_json(report)
         with schema.explained(self._store.path):
@@ -151,6 +164,7 @@ class Run:
     def _set_apart(self) -> None:
         """Give each changed method new keys. Its old fits stay in the store, with their plan and report."""
         self.close()  # The workers may hold either version.
+        self.restarts += 1
         self._state.early_stop.start_again()
         findings, counted = self._state.findings, self._state.counted
         changed, findings.changed = findings.changed, {}

@@ -11,11 +11,11 @@ from controlarm.core.result import Result
 from controlarm.core.text import count
 from controlarm.judging.claims import not_tested
 from controlarm.judging.plan import Findings, Plan
-from controlarm.protocols.protocol import FEWEST_FINAL_REPLICATES
 from controlarm.scenarios.draws import OBSERVED
 from controlarm.stats.alarm_rates import STATED, TOLERATED, Rates, decide_rates
 from controlarm.stats.bounded import Bounded
 from controlarm.stats.table import FitTable
+from controlarm.stats.verdict import FEWEST_FINAL_REPLICATES
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from controlarm.core.figure_data import MapRow, SweepPoint
 from controlarm.core.findings import CANDIDATE, Claim, finite
 from controlarm.judging.claims import Hypothesis
 from controlarm.judging.comparisons import case_of, measured
+from controlarm.judging.ledger import Cells
 from controlarm.judging.niches import Leads, Swept, curve
 from controlarm.judging.sentences import Wording
 from controlarm.scenarios.violations.violation import Violation
@@ -31,7 +32,8 @@ def hypothesis(swept: Swept, table: FitTable, leads: Leads, rule: Rule) -> Hypot
     )
     wording = Wording(closing=_closing(swept, curve(swept, leads, rule), rule))
     # The level is in each control's name, so the scenario that a sentence names is the unchanged one.
-    return Hypothesis(CLAIM, swept.scope, [next(iter(swept.points.values()))], case, wording, against_baselines=True)
+    names = list(swept.points.values())
+    return Hypothesis(CLAIM, swept.scope, names[:1], case, wording, against_baselines=True, reads=Cells(names))
 
 
 def trimmed(swept: Swept, claim: Claim) -> Claim:

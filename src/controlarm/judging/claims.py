@@ -7,16 +7,22 @@ import numpy as np
 
 from controlarm.core.findings import Claim, Flag, Lead, finite
 from controlarm.core.text import listing
+from controlarm.judging.ledger import Cells, Judged, Ledger, Pending
 from controlarm.judging.plan import Plan
 from controlarm.judging.sentences import Wording, sentence
-from controlarm.protocols.protocol import FEWEST_FINAL_REPLICATES
 from controlarm.stats.paired import mean_of_present, wilcoxon_p
-from controlarm.stats.verdict import Case, Decision, Evidence, decide, weigh
+from controlarm.stats.sequential import Look, Schedule, take_look
+from controlarm.stats.verdict import FEWEST_FINAL_REPLICATES, Case, Evidence, decide, weigh
+
+UNREACHED = "The run was cut short before its first look at this claim. Run the same command again to go on."
 
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """A claim in one scope, with what is compared for it. `against_baselines` if the controls are meant to be good."""
+    """A claim in one scope, with what is compared for it. `against_baselines` if the controls are meant to be good.
+
+    `reads` is the part of the table that it needs at each look: by default, every fit on its scenarios.
+    """
 
     claim: str
     scope: str
@@ -24,30 +30,62 @@ class Hypothesis:
     case: Case
     wording: Wording = Wording()  # noqa: RUF009 (it is frozen)
     against_baselines: bool = False
+    reads: Cells | None = None
 
 
 def judge_all(
     stage: str, plan: Plan, hypotheses: Sequence[Hypothesis], others: int = 0
 ) -> tuple[tuple[Claim, ...], tuple[Flag, ...]]:
     """A claim for each hypothesis, and a flag if any lacked room. The stage's `others` are judged elsewhere."""
+    if plan.ledger:
+        found = [_in_turn(stage, plan, plan.ledger, each, len(hypotheses) + others) for each in hypotheses]
+    else:
+        found = _at_once(stage, plan, hypotheses, others)
+    crowded, blind = [each.claim.scope for each in found if each.crowded], [j.claim.scope for j in found if j.blind]
+    return tuple(each.claim for each in found), ceiling_flags(stage, plan, crowded) + _blind_flags(stage, plan, blind)
+
+
+def _at_once(stage: str, plan: Plan, hypotheses: Sequence[Hypothesis], others: int) -> list[Judged]:
     testable = [hypothesis for hypothesis in hypotheses if hypothesis.case.comparisons]
     decisions = iter(decide([weigh(hypothesis.case, plan.rule) for hypothesis in testable], plan.rule, others))
-    claims, crowded, blind = [], [], []
-    for hypothesis in hypotheses:
-        if not hypothesis.case.comparisons:
-            claims.append(not_tested(stage, plan, hypothesis.claim, hypothesis.scope, hypothesis.wording.empty))
-            continue
-        decision = next(decisions)
-        claim = _claim(stage, plan, hypothesis, decision, len(testable))
-        best = max(finite(comparison.bar) or 0.0 for comparison in hypothesis.case.comparisons)
-        if hypothesis.against_baselines and claim.effect is not None and best < plan.protocol.blind_below:
-            blind.append(hypothesis.scope)
-            caveat = f"The controls can't see this: the best of them scores only {best:.2f}, so a lead means little."
-            claim = replace(claim, reason=f"{claim.reason} {caveat}")
-        claims.append(claim)
-        if decision.obstacle == "ceiling" or decision.evidence.at_ceiling:
-            crowded.append(hypothesis.scope)
-    return tuple(claims), ceiling_flags(stage, plan, crowded) + _blind_flags(stage, plan, blind)
+    return [
+        _judged(stage, plan, each, Look(next(decisions), plan.rule), len(testable))
+        if each.case.comparisons
+        else _untested(stage, plan, each, each.wording.empty)
+        for each in hypotheses
+    ]
+
+
+def _in_turn(stage: str, plan: Plan, ledger: Ledger, hypothesis: Hypothesis, claims: int) -> Judged:
+    """Enter a new claim in the ledger, or take its look if that is due."""
+    key, cells = (hypothesis.claim, hypothesis.scope), hypothesis.reads or Cells(hypothesis.scenarios)
+    most = plan.preset.looks[-1]
+    schedule = Schedule(plan.preset.looks, max(plan.listed[stage, name].replicates(most) for name in cells.scenarios))
+    if key not in ledger.judged:
+        ledger.judged[key] = _untested(stage, plan, hypothesis, UNREACHED)
+        ledger.pending[key] = Pending(schedule.looks[0], cells)
+    elif key in ledger.due and not hypothesis.case.comparisons:
+        ledger.judged[key] = _untested(stage, plan, hypothesis, hypothesis.wording.empty)
+    elif key in ledger.due:
+        look = take_look(hypothesis.case, ledger.due[key].replicates, schedule, plan.rule, claims)
+        ledger.judged[key] = _judged(stage, plan, hypothesis, look, claims)
+        if look.following:
+            ledger.pending[key] = Pending(look.following, cells, look.chance)
+    return ledger.judged[key]
+
+
+def _untested(stage: str, plan: Plan, hypothesis: Hypothesis, reason: str) -> Judged:
+    return Judged(not_tested(stage, plan, hypothesis.claim, hypothesis.scope, reason))
+
+
+def _judged(stage: str, plan: Plan, hypothesis: Hypothesis, look: Look, claims: int) -> Judged:
+    claim = _claim(stage, plan, hypothesis, look, claims)
+    best = max(finite(comparison.bar) or 0.0 for comparison in hypothesis.case.comparisons)
+    blind = hypothesis.against_baselines and claim.effect is not None and best < plan.protocol.blind_below
+    if blind:
+        caveat = f"The controls can't see this: the best of them scores only {best:.2f}, so a lead means little."
+        claim = replace(claim, reason=f"{claim.reason} {caveat}")
+    return Judged(claim, look.decision.obstacle == "ceiling" or look.decision.evidence.at_ceiling, blind)
 
 
 def ceiling_flags(stage: str, plan: Plan, scopes: Sequence[str]) -> tuple[Flag, ...]:
@@ -67,8 +105,9 @@ def not_tested(stage: str, plan: Plan, claim: str, scope: str, reason: str) -> C
     return Claim(stage, claim, scope, "not tested", "unclear", plan.preset.provisional, reason)
 
 
-def _claim(stage: str, plan: Plan, hypothesis: Hypothesis, decision: Decision, claims: int) -> Claim:
-    leads = _leads(decision.evidence, plan.rule.level)
+def _claim(stage: str, plan: Plan, hypothesis: Hypothesis, look: Look, claims: int) -> Claim:
+    decision = look.decision
+    leads = _leads(decision.evidence, look.rule.spent)
     lead = leads[decision.decisive]
     return Claim(
         stage,
@@ -77,7 +116,7 @@ def _claim(stage: str, plan: Plan, hypothesis: Hypothesis, decision: Decision, c
         decision.verdict,
         decision.standing,
         plan.preset.provisional or _too_few(stage, plan, hypothesis),
-        sentence(decision, lead, hypothesis.wording, hypothesis.scenarios, plan.rule, claims),
+        sentence(look, lead, hypothesis.wording, hypothesis.scenarios, claims),
         control=lead.control,
         effect=lead.effect,
         low=lead.low,

@@ -10,6 +10,7 @@ from controlarm.core.figure_data import SweepPoint
 from controlarm.core.findings import CANDIDATE, Claim, finite
 from controlarm.judging.claims import Hypothesis
 from controlarm.judging.comparisons import case_of, measured
+from controlarm.judging.ledger import Cells
 from controlarm.judging.sentences import Wording
 from controlarm.scenarios.draws import OBSERVED
 from controlarm.stats.paired import estimate
@@ -42,7 +43,7 @@ def hypotheses(swept: Swept, table: FitTable, leads: Leads, rule: Rule) -> list[
             comparisons = [*leads[name], Comparison("easy-end", growth, capped=capped)]
         wording = Wording(f"At {swept.axis} {value:g}, the candidate", phrases=phrases)
         case = case_of(table, [name], comparisons, itself_on=[(easy, OBSERVED)])
-        found.append(Hypothesis(CLAIM, name, [name], case, wording, against_baselines=True))
+        found.append(Hypothesis(CLAIM, name, [name], case, wording, against_baselines=True, reads=Cells([easy, name])))
     return found
 
 
@@ -65,7 +66,7 @@ def curve(swept: Swept, leads: Leads, rule: Rule) -> tuple[SweepPoint, ...]:
             continue
         best = over_best(leads[name])
         lead = estimate(best.leads.known[0], cautious=True)
-        points.append(SweepPoint(value, best.control, *map(finite, (lead.mean, *lead.interval(rule.level)))))
+        points.append(SweepPoint(value, best.control, *map(finite, (lead.mean, *lead.interval(rule.spent)))))
     return tuple(points)
 
 

@@ -1,6 +1,7 @@
 """An audit as it is fixed before the first fit, and what a stage hands back."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -8,6 +9,7 @@ from controlarm.core.errors import InputError
 from controlarm.core.figure_data import Exhibit
 from controlarm.core.findings import CANDIDATE, Claim, Flag
 from controlarm.fits import Fit
+from controlarm.judging.ledger import Ledger
 from controlarm.methods.catalogue import builtin
 from controlarm.methods.method import Method
 from controlarm.protocols.protocol import Control, Preset, Protocol, Sweep
@@ -39,7 +41,7 @@ class Plan:
 
     `named` are the scenarios that the user chose in place of the preset's, if any. `variables` and `rows` resize the
     preset's. `datasets` are single real series, and `real` the real data that divides into replicates. `absent` gives
-    the remedy for each real data set that isn't there.
+    the remedy for each real data set that isn't there. A stage whose claims stop one by one has a `ledger`.
     """
 
     candidate: Method
@@ -55,9 +57,24 @@ class Plan:
     datasets: tuple[DataSet, ...] = ()
     real: tuple[Scenario, ...] = ()
     absent: Mapping[str, str] = field(default_factory=dict)
+    ledger: Ledger | None = None
+    extended: Mapping[str, int] = field(default_factory=dict)  # If any: only these scenarios, with these replicates.
     # These two fill up as the stages list their fits, so a part that no stage runs is never drawn or refused.
     listed: dict[tuple[str, str], Scenario] = field(default_factory=dict, init=False)  # by stage and name
     left_out: dict[str, str] = field(default_factory=dict, init=False)  # why each can't run, by name
+
+    def with_ledger(self, ledger: Ledger) -> "Plan":
+        """Its rule is that of one look, so that the intervals in a stage's figures allow for the stopping too."""
+        return self._but(ledger=ledger, rule=replace(self.rule, share=1 / len(self.preset.looks)))
+
+    def extending(self, scenarios: Collection[str], replicates: int) -> "Plan":
+        """The plan under which a stage lists the fits of a late look."""
+        return self._but(extended=dict.fromkeys(scenarios, replicates))
+
+    def _but(self, **changes: object) -> "Plan":
+        changed = copy(self)  # Unlike `replace`, this keeps what has been listed, drawn and left out.
+        vars(changed).update(changes)
+        return changed
 
     @cached_property
     def scenarios(self) -> tuple[Scenario, ...]:
@@ -120,7 +137,8 @@ class Plan:
         self, stage: str, scenarios: Iterable[Scenario], roles: Roles, arm: str = OBSERVED, replicates: int = 0
     ) -> list[Fit]:
         """Each of `roles` on this arm of each replicate of each scenario."""
-        scenarios = tuple(scenarios)
+        scenarios = tuple(each for each in scenarios if each.name in self.extended or not self.extended)
+        replicates = max(self.extended.values(), default=replicates)
         self.listed.update({(stage, scenario.name): scenario for scenario in scenarios})
         return cross(stage, roles, scenarios, replicates or self.preset.replicates, self.seeds, self.visible, arm)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from controlarm.core.findings import Lead, Standing, Verdict
 from controlarm.core.text import count, listing, signed
+from controlarm.stats.sequential import Look
 from controlarm.stats.verdict import Decision, Rule, replicates_needed
 
 _STANDS: dict[Standing, str] = {
@@ -31,9 +32,8 @@ class Wording:
         return self.phrases.get(control, control)
 
 
-def sentence(
-    decision: Decision, lead: Lead, wording: Wording, scenarios: Sequence[str], rule: Rule, claims: int
-) -> str:
+def sentence(look: Look, lead: Lead, wording: Wording, scenarios: Sequence[str], claims: int) -> str:
+    decision, rule = look.decision, look.rule
     if lead.effect is None:
         return "Too few fits finished to compare anything: mend the failures, and run the same command again."
     comparisons = decision.evidence.case.comparisons
@@ -42,7 +42,7 @@ def sentence(
         other = f"every control, and closest to {other}"
     relation = stands(decision.standing, decision.verdict, lead)
     opening = f"{wording.subject} {relation} {other} ({figures(lead, wording.unit, rule)})"
-    return f"{opening}{_consequence(decision, wording, scenarios, rule, claims)}. {wording.closing}".rstrip()
+    return f"{opening}{_consequence(look, wording, scenarios, claims)}. {wording.closing}".rstrip()
 
 
 def figures(lead: Lead, unit: str, rule: Rule, replicates: bool = True) -> str:
@@ -62,8 +62,10 @@ def stands(standing: Standing, verdict: Verdict, lead: Lead) -> str:
     return _STANDS[standing]
 
 
-def _consequence(decision: Decision, wording: Wording, scenarios: Sequence[str], rule: Rule, claims: int) -> str:
-    evidence = decision.evidence
+def _consequence(look: Look, wording: Wording, scenarios: Sequence[str], claims: int) -> str:
+    decision, rule, evidence = look.decision, look.rule, look.decision.evidence
+    if look.following and decision.obstacle != "failures":
+        return f"; the budget ran out before its look at {look.following} replicates, so run it again to go on"
     if decision.verdict == "refuted" and decision.standing != "behind":
         return f": any lead is under the margin of {rule.margin:g}"
     if decision.obstacle == "scenario" and evidence.lost:
@@ -73,7 +75,11 @@ def _consequence(decision: Decision, wording: Wording, scenarios: Sequence[str],
     match decision.obstacle:
         case "noise":
             lost = "" if all(c.leads.complete for c in evidence.case.comparisons) else "some fits failed, and "
-            return f"; {lost}{_more_replicates(decision, rule, claims)}"
+            futile = "going on was unlikely to decide it, and " * rule.interim
+            return f"; {lost}{futile}{_more_replicates(decision, rule, claims)}"
+        case "small":
+            unseen = f"a collapse too rare to show in {evidence.replicates} replicates could cancel so small a lead"
+            return f"; {unseen}, and {_more_replicates(decision, rule, claims)}"
         case "identical":
             tied = evidence.case.comparisons[int(evidence.leads.all_zero.argmax())].control
             return f"; it ties with {wording.phrase(tied)} on every replicate, so no number of them would show a lead"

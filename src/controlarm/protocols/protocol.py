@@ -10,10 +10,7 @@ from controlarm.methods.method import Method
 from controlarm.scenarios.scenario import Scenario
 from controlarm.scenarios.simulated import with_params
 from controlarm.scenarios.violations.violation import Violation
-from controlarm.stats.verdict import Rule
-
-# With fewer replicates, a method that now and then collapses survives too often.
-FEWEST_FINAL_REPLICATES = 50
+from controlarm.stats.verdict import FEWEST_FINAL_REPLICATES, Rule
 
 
 @dataclass(frozen=True)
@@ -59,10 +56,15 @@ class Preset:
     other_networks: tuple[str, ...] = ()
     real: tuple[str, ...] = ()  # the real data sets that divide into replicates
     violations: tuple[Sweep, ...] = ()  # the sweeps on the map of where a method breaks
+    looks: tuple[int, ...] = ()  # With these, each claim takes as many replicates as it needs, and not `replicates`.
 
     @property
     def provisional(self) -> bool:
         return self.name == "quick" or self.replicates < FEWEST_FINAL_REPLICATES
+
+    def fixed_at(self, replicates: int | None) -> "Preset":
+        """With exactly this many replicates for every claim, if a number is given."""
+        return replace(self, replicates=replicates, looks=()) if replicates else self
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,12 +37,12 @@ def _data(plan: PlanRecord) -> Iterator[str]:
     if systems := [scenario.system for scenario in plan.scenarios if scenario.system]:
         yield (
             f"The plan had {count(len(systems), 'simulated scenario')} (of {listing(dict.fromkeys(systems))}), with "
-            f"{count(plan.systems, 'independent replicate')} a scenario. The candidate and its controls got the "
+            f"{_replicates(plan)} a scenario. The candidate and its controls got the "
             "same rows and lag horizon."
         )
     others = [scenario for scenario in plan.scenarios if not scenario.system]
     if own := [scenario.name for scenario in others if scenario.family and scenario.available is None]:
-        yield f"The plan had {count(plan.systems, 'independent replicate')} of {listing(own)}."
+        yield f"The plan had {_replicates(plan)} of {listing(own)}."
     for scenario in others:
         if scenario.family and scenario.available is not None:
             reach = scenario.params.get("generalises_over")
@@ -54,6 +54,12 @@ def _data(plan: PlanRecord) -> Iterator[str]:
             "card. It could decide a claim only if the card had enough edges, and only where block resamples of time "
             "and leaving out each variable, which give its intervals, agreed."
         )
+
+
+def _replicates(plan: PlanRecord) -> str:
+    if plan.looks:
+        return f"{plan.looks[0]} to {plan.looks[-1]} independent replicates"
+    return count(plan.systems, "independent replicate")
 
 
 def _controls(plan: PlanRecord) -> Iterator[str]:
@@ -73,17 +79,31 @@ def _controls(plan: PlanRecord) -> Iterator[str]:
 
 
 def _rule(plan: PlanRecord) -> str:
+    correction = "Bonferroni" if plan.looks else "Holm"
     return (
         "Effects are paired differences, in AUROC over the pairs of distinct variables unless another unit is named, "
         f"each with its {interval_name(plan)} (Student's t over replicates, widened for skew and ties). "
         f"The margin, {plan.margin:g}, and the level, {plan.level:g}, were fixed before the run. "
         "A claim survives if the candidate leads every control by "
-        "at least the margin (one-sided paired t-test, with Holm's correction over the stage's claims), each "
+        f"at least the margin (one-sided paired t-test, with {correction}'s correction over the stage's claims), each "
         "interval lies above zero, and it is significantly behind in none of the claim's scenarios. "
         "It is refuted if the upper bound of the lead over some "
         "control, corrected over the controls, is below the margin. Otherwise, or where the controls leave no room "
         "to lead or an undertrained network would decide it, it is inconclusive."
+        + "".join(f" {sentence}" for sentence in _stopping(plan))
     )
+
+
+def _stopping(plan: PlanRecord) -> Iterator[str]:
+    if plan.looks:
+        yield (
+            f"Each claim was looked at after {listing([str(size) for size in plan.looks])} replicates, and stopped "
+            "once it was decided or going on was futile. Each look spent an equal share of the level, and the "
+            f"intervals allow for that. No claim could survive on under {plan.systems} replicates, and before that "
+            "only a deficit too large for a rare, unseen gain to cancel could refute one."
+        )
+    if plan.protocol == 2 and not plan.provisional:
+        yield "A surviving lead also had to outweigh a collapse to chance too rare for its replicates to have shown."
 
 
 def _course(record: Record) -> Iterator[str]:
@@ -98,6 +118,8 @@ def _course(record: Record) -> Iterator[str]:
         yield f"None of the {count(finished, 'fit')} failed."
     if record.stopped:
         yield "The run stopped early, so the rest of the plan was not run."
+    if record.cut_short:
+        yield "A time budget ended the run before every claim was decided."
     if record.versions_tried > 1:
         where = "in confirming runs" if record.plan.confirm else "on these seeds"
         yield f"We tried {record.versions_tried} versions of the candidate {where}."

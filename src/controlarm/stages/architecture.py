@@ -6,12 +6,14 @@ from controlarm.fits import Fit
 from controlarm.judging.claims import Hypothesis, judge_all
 from controlarm.judging.comparisons import by_family, case_of, leads_over
 from controlarm.judging.heatmaps import heatmaps
+from controlarm.judging.ledger import Cells
 from controlarm.judging.plan import Findings, Plan
 from controlarm.judging.sentences import Wording
 from controlarm.methods.method import Method
 from controlarm.stats.table import FitTable
 
 NAME = "architecture"
+SEQUENTIAL = True
 QUESTION = "Does the architecture matter?"
 CONTROLS = (
     "The candidate's linear twin, with the same projections, data, training and readout; "
@@ -32,19 +34,23 @@ def list_fits(plan: Plan) -> list[Fit]:
 
 def judge(plan: Plan, table: FitTable) -> Findings:
     role, _ = _simpler(plan)
+    rivals = dict.fromkeys([role, *plan.ablations])
     hypotheses = [
         Hypothesis(
             "architecture-matters",
             family,
             scenarios,
-            case_of(table, scenarios, leads_over(table, scenarios, dict.fromkeys([role, *plan.ablations]))),
+            case_of(table, scenarios, leads_over(table, scenarios, rivals)),
             _WORDING,
+            reads=Cells(scenarios, roles=plan.beside({}).keys() | rivals),
         )
         for family, scenarios in by_family(plan.scenarios).items()
     ]
     notes: tuple[str, ...] = ()
     if _other_networks(plan):
-        shown = "are scored beside the candidate, and decide nothing" if find_spec("torch") else "need the torch extra"
+        where = f" on the first {plan.preset.looks[0]} replicates" if plan.preset.looks else ""
+        shown = f"are scored beside the candidate{where}, and decide nothing"
+        shown = shown if find_spec("torch") else "need the torch extra"
         notes = (f"The other networks ({', '.join(_other_networks(plan))}) {shown}.",)
     exhibits = heatmaps(table, plan.scenarios[0].name, [role])
     return Findings(*judge_all(NAME, plan, hypotheses), exhibits=exhibits, notes=notes)

@@ -8,6 +8,7 @@ from controlarm.judging.plan import Findings, Plan
 from controlarm.stats.table import FitTable
 
 NAME = "baselines"
+SEQUENTIAL = True
 QUESTION = "Does it beat tuned classical methods?"
 CONTROLS = "The protocol's classical methods and any added controls, on the same rows. Methods says how each was tuned."
 

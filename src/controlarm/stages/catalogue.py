@@ -22,7 +22,10 @@ from controlarm.stats.table import FitTable
 
 @typing.runtime_checkable
 class Stage(typing.Protocol):
-    """What a stage's module holds. `judge` gets the table of the fits that this stage listed."""
+    """What a stage's module holds. `judge` gets the table of the fits that this stage listed.
+
+    With `SEQUENTIAL = True` as well, the claims that it puts to `judge_all` stop one by one, at the preset's looks.
+    """
 
     NAME: str
     QUESTION: str

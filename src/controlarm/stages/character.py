@@ -24,6 +24,7 @@ from controlarm.scenarios.violations.violation import SAME_GRAPH, Violation
 from controlarm.stats.table import FitTable
 
 NAME = "character"
+SEQUENTIAL = True
 QUESTION = "Does it have a niche, and where does it break?"
 CONTROLS = "The classical methods along each sweep, and the candidate's own lead at the sweep's easy end."
 

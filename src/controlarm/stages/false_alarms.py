@@ -1,16 +1,20 @@
 """Is the rate of false edges what the candidate says? It runs alone, on data in which most pairs have no edge."""
 
 from controlarm.core.errors import InputError
+from controlarm.core.findings import CANDIDATE
 from controlarm.fits import Fit
 from controlarm.judging import alarms
 from controlarm.judging.claims import not_tested
+from controlarm.judging.ledger import Cells, Pending
 from controlarm.judging.plan import Findings, Plan
+from controlarm.scenarios.draws import OBSERVED
 from controlarm.scenarios.real.catalogue import DataAbsent, load_real
 from controlarm.scenarios.violations.null_data import real_null, simulated_nulls
 from controlarm.stats.alarm_rates import STATED
 from controlarm.stats.table import FitTable
 
 NAME = "false-alarms"
+SEQUENTIAL = True
 QUESTION = "Is its rate of false edges what it says?"
 CONTROLS = (
     f"The stated rate: at most {STATED:.0%} of the absent pairs may have a p-value of {STATED:g} or less, after "
@@ -42,6 +46,10 @@ def judge(plan: Plan, table: FitTable) -> Findings:
         failed = results and not any(result and result.scores for result in results)
         reason = "No fit finished: mend the failures, and run the same command again." if failed else _NEITHER
         return Findings((not_tested(NAME, plan, alarms.P_VALUES.claim, "all", reason),))
+    size = plan.preset.replicates
+    short = [n for n in scenarios if len(table.cell(n, OBSERVED, CANDIDATE)) < plan.listed[NAME, n].replicates(size)]
+    if plan.ledger and short:  # The first look only tells whether there is anything to count. The size is fixed.
+        plan.ledger.pending[outputs[0].claim, "all"] = Pending(size, Cells(short))
     absent = [] if plan.named or _REAL in scenarios else outputs
     findings = alarms.judge(NAME, plan, table, outputs, scenarios)
     return findings + Findings(tuple(not_tested(NAME, plan, output.claim, _REAL, _ABSENT) for output in absent))

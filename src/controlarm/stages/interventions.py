@@ -8,13 +8,16 @@ from controlarm.core.findings import CANDIDATE, Claim, finite
 from controlarm.fits import Fit
 from controlarm.judging.claims import Hypothesis, judge_all
 from controlarm.judging.comparisons import case_of, lead_over, measured
+from controlarm.judging.ledger import Cells
 from controlarm.judging.plan import Findings, Plan
 from controlarm.judging.sentences import Wording
 from controlarm.scenarios.systems.arms import ARMS, SEMANTICS
+from controlarm.stats.bounded import on_shared_replicates
 from controlarm.stats.paired import estimate, fieller, mean_of_present
 from controlarm.stats.table import FitTable
 
 NAME = "interventions"
+SEQUENTIAL = True
 QUESTION = "Does it gain from interventions, beyond having more data?"
 CONTROLS = (
     "The candidate itself on an observational arm of the same size and episode lengths; "
@@ -36,7 +39,8 @@ def judge(plan: Plan, table: FitTable) -> Findings:
     for semantics in SEMANTICS:
         gain = lead_over("matched", measured(table, scenarios, CANDIDATE, semantics), matched)
         case = case_of(table, scenarios, [gain], semantics, [(name, "matched") for name in scenarios])
-        hypotheses.append(Hypothesis("gains-from-interventions", semantics, scenarios, case, _WORDING))
+        reads = Cells(scenarios, ("small", "matched", semantics))  # The figure splits every method's gain.
+        hypotheses.append(Hypothesis("gains-from-interventions", semantics, scenarios, case, _WORDING, reads=reads))
     claims, flags = judge_all(NAME, plan, hypotheses)
     gains = [gain for semantics in SEMANTICS for gain in _split(plan, table, scenarios, semantics)]
     split = GainSplit("The gain over the small arm: more rows, and the rest", tuple(gains))
@@ -46,7 +50,7 @@ def judge(plan: Plan, table: FitTable) -> Findings:
 def _split(plan: Plan, table: FitTable, scenarios: Sequence[str], semantics: str) -> list[Gain]:
     def by_arm(role: str) -> list[Floats]:
         arms = ("small", "matched", semantics)
-        return [measured(table, scenarios, role, arm).known for arm in arms]
+        return [each.known for each in on_shared_replicates([measured(table, scenarios, role, arm) for arm in arms])]
 
     aurocs = {role: by_arm(role) for role in plan.beside(plan.baselines)}
     lead = [ours - theirs for ours, theirs in zip(aurocs[CANDIDATE], aurocs["lasso"], strict=True)]
@@ -56,8 +60,8 @@ def _split(plan: Plan, table: FitTable, scenarios: Sequence[str], semantics: str
         size = mean_of_present(matched - small + 0 * combined, axis=0)
         rest = mean_of_present(combined - matched + 0 * small, axis=0)
         tested = estimate(rest, cautious=True)
-        parts = (estimate(size).mean, tested.mean, *tested.interval(plan.rule.level))
-        gains.append(Gain(semantics, role, *map(finite, (*parts, *fieller(size, size + rest, plan.rule.level)))))
+        parts = (estimate(size).mean, tested.mean, *tested.interval(plan.rule.spent))
+        gains.append(Gain(semantics, role, *map(finite, (*parts, *fieller(size, size + rest, plan.rule.spent)))))
     return gains
 
 

@@ -21,6 +21,7 @@ from controlarm.scenarios.simulated import simulated
 from controlarm.stats.table import FitTable
 
 NAME = "real-data"
+SEQUENTIAL = True
 QUESTION = "Does it win on benchmark data?"
 CONTROLS = "The classical methods and the trivial statistics, scored against each data set's card."
 

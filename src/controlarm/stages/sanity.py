@@ -8,15 +8,17 @@ from controlarm.core.findings import CANDIDATE
 from controlarm.fits import Fit
 from controlarm.judging.claims import Hypothesis, judge_all
 from controlarm.judging.comparisons import by_family, case_of, comparable, lead_over, leads_over, measured
+from controlarm.judging.ledger import Cells
 from controlarm.judging.plan import Findings, Plan, methods_of
 from controlarm.judging.sentences import Wording
-from controlarm.scenarios.draws import SHIFTED
+from controlarm.scenarios.draws import OBSERVED, SHIFTED
 from controlarm.stats.bounded import Bounded
 from controlarm.stats.nulls import CHANCE
 from controlarm.stats.table import FitTable
 from controlarm.stats.verdict import Comparison
 
 NAME = "sanity"
+SEQUENTIAL = True
 QUESTION = "Do the scores carry information about the graph, beyond trivial statistics, and the right way round?"
 CONTROLS = (
     "Relabelled nodes, the candidate on time-shifted columns, and its untrained copy if it has one; "
@@ -48,13 +50,20 @@ def list_fits(plan: Plan) -> list[Fit]:
 
 def judge(plan: Plan, table: FitTable) -> Findings:
     tests = (
-        ("above-chance", _over_chance, _CHANCE),
-        ("beats-trivial", _over_trivial, _TRIVIAL),
-        ("direction", _over_coin_toss, _DIRECTION),
+        ("above-chance", _over_chance, _CHANCE, None, [CANDIDATE, "untrained"]),
+        ("beats-trivial", _over_trivial, _TRIVIAL, [OBSERVED], plan.beside(methods_of(plan.protocol.trivial))),
+        ("direction", _over_coin_toss, _DIRECTION, [OBSERVED], [CANDIDATE]),
     )
     hypotheses = [
-        Hypothesis(claim, family, scenarios, case_of(table, scenarios, compare(plan, table, scenarios)), wording)
-        for claim, compare, wording in tests
+        Hypothesis(
+            claim,
+            family,
+            scenarios,
+            case_of(table, scenarios, compare(plan, table, scenarios)),
+            wording,
+            reads=Cells(scenarios, arms, roles),
+        )
+        for claim, compare, wording, arms, roles in tests
         for family, scenarios in by_family(plan.scenarios).items()
     ]
     return Findings(*judge_all(NAME, plan, hypotheses))

@@ -8,6 +8,7 @@ from controlarm.core.findings import CANDIDATE
 from controlarm.fits import Fit
 from controlarm.judging.claims import Hypothesis, judge_all
 from controlarm.judging.comparisons import case_of, comparable, control_scores, leads_over, measured
+from controlarm.judging.ledger import Cells
 from controlarm.judging.plan import Findings, Plan
 from controlarm.judging.sentences import Wording
 from controlarm.scenarios.systems.arms import SEMANTICS
@@ -15,6 +16,7 @@ from controlarm.stats.table import FitTable
 from controlarm.stats.verdict import Comparison
 
 NAME = "specificity"
+SEQUENTIAL = True
 QUESTION = "Is that gain its own?"
 CONTROLS = (
     "The classical methods on the same arms. The candidate must gain more than each, and lead each on the combined arm."
@@ -40,5 +42,6 @@ def judge(plan: Plan, table: FitTable) -> Findings:
             theirs = control_scores(table, scenarios, role, semantics) - measured(table, scenarios, role, "matched")
             comparisons.append(Comparison(f"{role} (gain)", gain - theirs, capped=matched.mean > plan.rule.ceiling))
         case = case_of(table, scenarios, comparable(comparisons), semantics, [(name, "matched") for name in scenarios])
-        hypotheses.append(Hypothesis("gain-is-specific", semantics, scenarios, case, Wording(phrases=phrases)))
+        wording, reads = Wording(phrases=phrases), Cells(scenarios, ("matched", semantics))
+        hypotheses.append(Hypothesis("gain-is-specific", semantics, scenarios, case, wording, reads=reads))
     return Findings(*judge_all(NAME, plan, hypotheses))

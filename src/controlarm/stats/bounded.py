@@ -27,6 +27,7 @@ class Bounded:
 
     @classmethod
     def stack(cls, parts: Sequence["Bounded"]) -> "Bounded":
+        parts = on_shared_replicates(parts)
         return cls(np.stack([part.low for part in parts]), np.stack([part.high for part in parts]))
 
     @property
@@ -44,4 +45,11 @@ class Bounded:
         return float(mean_of_present(self.known))
 
     def __sub__(self, other: "Bounded") -> "Bounded":
-        return Bounded(self.low - other.high, self.high - other.low)
+        one, other = on_shared_replicates([self, other])
+        return Bounded(one.low - other.high, one.high - other.low)
+
+
+def on_shared_replicates(parts: Sequence[Bounded]) -> list[Bounded]:
+    """Cut to the replicates that all have, which run along the last axis. Claims stop at different numbers of them."""
+    shared = min(part.low.shape[-1] for part in parts)
+    return [Bounded(part.low[..., :shared], part.high[..., :shared]) for part in parts]

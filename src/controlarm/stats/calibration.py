@@ -6,23 +6,25 @@ is known exactly, and systems drawn from it with replacement are a fresh audit.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from controlarm.core.arrays import Floats
 from controlarm.stats.bounded import Bounded
 from controlarm.stats.paired import mean_of_present
-from controlarm.stats.verdict import Case, Comparison, Rule, Weighed, decide, weigh
+from controlarm.stats.sequential import Look, Schedule, take_look
+from controlarm.stats.verdict import Case, Comparison, Rule, decide, weigh
 
 POWER_LEADS = (0.02, 0.05)
-JUMP, JUMP_EVERY = 0.3, 10
 UNTIED_EVERY = 4
 
 
 @dataclass(frozen=True)
 class Rates:
     """Shares of resampled audits. `coverage` is of the interval for the lead over the truly closest control, and
-    `coverage_shown` of the interval in the sentence, whose control is picked after the fact."""
+    `coverage_shown` of the interval in the sentence, whose control is picked after the fact. `replicates` is the mean
+    number that a claim takes at the smaller of the `POWER_LEADS`."""
 
     mixture: str
     scope: str
@@ -31,15 +33,16 @@ class Rates:
     coverage: float
     coverage_shown: float
     power: tuple[float, ...]
+    replicates: float
 
 
 def _as_fitted(noise: Floats, means: Floats) -> Floats:
     return noise + means
 
 
-def _jumping(noise: Floats, means: Floats, size: float) -> Floats:
-    """Steady but for a jump on one system in ten."""
-    jumps = size * (np.arange(noise.shape[-1]) % JUMP_EVERY == 0)
+def _jumping(noise: Floats, means: Floats, size: float, every: int) -> Floats:
+    """Steady but for a jump on one replicate in `every`."""
+    jumps = size * (np.arange(noise.shape[-1]) % every == 0)
     return noise / 4 + jumps - jumps.mean() + means
 
 
@@ -52,9 +55,11 @@ def _tied(noise: Floats, means: Floats) -> Floats:
 
 MIXTURES: dict[str, Callable[[Floats, Floats], Floats]] = {
     "as fitted": _as_fitted,
-    "collapsing": lambda noise, means: _jumping(noise, means, -JUMP),
-    "lucky": lambda noise, means: _jumping(noise, means, JUMP),
+    "collapsing": partial(_jumping, size=-0.3, every=10),
+    "lucky": partial(_jumping, size=0.3, every=10),
     "tied": _tied,
+    "rare fall of 0.3": partial(_jumping, size=-0.3, every=25),
+    "rare fall of 0.5": partial(_jumping, size=-0.5, every=25),
 }
 
 
@@ -69,34 +74,53 @@ def shifted(pool: Floats, lead: float, mixture: str, keep_gaps: bool = True) -> 
 
 
 def rates(
-    pools: Mapping[str, Floats], mixture: str, systems: int, resamples: int, rule: Rule, rng: np.random.Generator
+    pools: Mapping[str, Floats],
+    mixture: str,
+    sizes: Sequence[int],
+    resamples: int,
+    rule: Rule,
+    rng: np.random.Generator,
 ) -> list[Rates]:
-    """Each scope's rates, with the scopes as the claims of one stage.
+    """Each scope's rates, with the scopes as the claims of one stage. `sizes` are the looks, or one fixed size.
 
-    Errors are taken at their worst. A false claim is judged alone, as it is once the stage's other claims have survived
-    and Holm's correction is spent. A true one sits at the margin over every control, so that each could refute it.
+    Errors are taken at their worst. A false claim is judged alone, with no help from the correction over a stage's
+    claims. A true one sits at the margin over every control, so that each could refute it.
     """
     null = [shifted(pool, 0.0, mixture) for pool in pools.values()]
     marginal = [shifted(pool, rule.margin, mixture, keep_gaps=False) for pool in pools.values()]
     leading = [[shifted(pool, lead, mixture) for pool in pools.values()] for lead in POWER_LEADS]
     true_leads = [mean_of_present(pool.mean(axis=2), axis=1) for pool in null]
 
-    counts = np.zeros((len(pools), 4 + len(POWER_LEADS)))
+    counts = np.zeros((len(pools), 5 + len(POWER_LEADS)))
     for _ in range(resamples):
-        for scope, claim in enumerate(_audit(null, systems, rule, rng)):
-            (decision,) = decide([claim], rule)
-            low, high = claim.seen.leads.interval(rule.level)
+        for scope, population in enumerate(null):
+            (look,) = _audit([population], sizes, rule, rng)
+            low, high = look.decision.evidence.leads.interval(look.rule.spent)
             covered = (low <= true_leads[scope] + 1e-9) & (true_leads[scope] - 1e-9 <= high)
-            counts[scope, 0] += decision.verdict == "survives"
-            counts[scope, 2:4] += covered[[int(true_leads[scope].argmin()), decision.decisive]]
-        counts[:, 1] += [found.verdict == "refuted" for found in decide(_audit(marginal, systems, rule, rng), rule)]
-        for column, population in enumerate(leading, 4):
-            decisions = decide(_audit(population, systems, rule, rng), rule)
-            counts[:, column] += [found.verdict == "survives" for found in decisions]
-    shares = (counts / resamples).tolist()
-    return [Rates(mixture, scope, s[0], s[1], s[2], s[3], tuple(s[4:])) for scope, s in zip(pools, shares, strict=True)]
+            counts[scope, 0] += look.decision.verdict == "survives"
+            counts[scope, 2:4] += covered[[int(true_leads[scope].argmin()), look.decision.decisive]]
+        counts[:, 1] += [look.decision.verdict == "refuted" for look in _audit(marginal, sizes, rule, rng)]
+        audits = [_audit(populations, sizes, rule, rng) for populations in leading]
+        counts[:, 4] += [look.decision.evidence.replicates for look in audits[0]]
+        counts[:, 5:] += np.transpose([[look.decision.verdict == "survives" for look in looks] for looks in audits])
+    means = (counts / resamples).tolist()
+    return [Rates(mixture, s, m[0], m[1], m[2], m[3], tuple(m[5:]), m[4]) for s, m in zip(pools, means, strict=True)]
 
 
-def _audit(populations: Sequence[Floats], systems: int, rule: Rule, rng: np.random.Generator) -> list[Weighed]:
-    drawn = [pool[..., rng.integers(pool.shape[-1], size=systems)] for pool in populations]
-    return [weigh(Case([Comparison("", Bounded.exact(leads)) for leads in sample]), rule) for sample in drawn]
+def _audit(populations: Sequence[Floats], sizes: Sequence[int], rule: Rule, rng: np.random.Generator) -> list[Look]:
+    """Each claim's last look."""
+    drawn = [pool[..., rng.integers(pool.shape[-1], size=sizes[-1])] for pool in populations]
+    if len(sizes) == 1:
+        return [Look(decision, rule) for decision in decide([weigh(_case(leads), rule) for leads in drawn], rule)]
+    return [_last_look(leads, Schedule(sizes), rule, len(drawn)) for leads in drawn]
+
+
+def _last_look(leads: Floats, schedule: Schedule, rule: Rule, claims: int) -> Look:
+    replicates = schedule.looks[0]
+    while (look := take_look(_case(leads[..., :replicates]), replicates, schedule, rule, claims)).following:
+        replicates = look.following
+    return look
+
+
+def _case(leads: Floats) -> Case:
+    return Case([Comparison("", Bounded.exact(each)) for each in leads])

@@ -13,16 +13,31 @@ from controlarm.stats.bounded import Bounded
 from controlarm.stats.paired import ROUNDING, Estimate, estimate, holm, mean_of_present
 
 # What kept a claim from a verdict.
-Obstacle = Literal["noise", "identical", "ceiling", "scenario", "failures", "undertrained"]
+Obstacle = Literal["noise", "small", "identical", "ceiling", "scenario", "failures", "undertrained"]
 POWER = 0.8
+# With fewer replicates, a method that now and then collapses survives too often.
+FEWEST_FINAL_REPLICATES = 50
 
 
 @dataclass(frozen=True)
 class Rule:
-    """The smallest lead that matters, and the error rate that is allowed."""
+    """The smallest lead that matters, and the error rate that is allowed.
+
+    A sample can miss a rare event. `fall` is the size of a rare collapse that a surviving lead must outweigh, and
+    `gain` that of a rare gain that a deficit must outweigh to be refuted early. The last two fields are for one look of
+    several: the `share` of the level that it spends, and whether it is an `interim` one, which others may follow.
+    """
 
     margin: float = 0.01
     level: float = 0.05
+    fall: float = 0.0
+    gain: float = 0.0
+    share: float = 1.0
+    interim: bool = False
+
+    @property
+    def spent(self) -> float:
+        return self.level * self.share
 
     @property
     def ceiling(self) -> float:
@@ -31,7 +46,22 @@ class Rule:
 
     def tail(self, controls: int) -> float:
         """Each tail of a two-sided interval, with Bonferroni's correction over the controls."""
-        return self.level / (2 * controls)
+        return self.spent / (2 * controls)
+
+    def least_lead(self, replicates: int) -> float:
+        """The mean lead that it takes to survive. Under 50 replicates, a last look gives a provisional verdict."""
+        if replicates < FEWEST_FINAL_REPLICATES:
+            return np.inf if self.interim else self.margin
+        return max(self.margin, self.fall * self._unseen(replicates))
+
+    def least_deficit(self, replicates: int) -> float:
+        """How far behind the candidate must be, on average, to be refuted."""
+        early = self.interim and replicates < FEWEST_FINAL_REPLICATES
+        return self.gain * self._unseen(replicates) if early else -np.inf
+
+    def _unseen(self, replicates: int) -> float:
+        """The largest rate of an event that this many replicates still miss as often as `level`."""
+        return 1 - self.level ** (1 / replicates)
 
 
 @dataclass(frozen=True)
@@ -64,6 +94,7 @@ class Evidence:
     case: Case
     leads: Estimate
     p: Floats
+    replicates: int
     ahead_by_margin: bool
     refuting: Mask
     behind: Mask
@@ -122,9 +153,11 @@ def replicates_needed(evidence: Evidence, claims: int, rule: Rule) -> float:
     leads = evidence.leads
     spread = leads.error * np.sqrt(leads.n)
     if evidence.ahead_by_margin:
-        return float(_sample_size(leads.mean, spread, rule.level / max(claims, 2)).max())
+        lead = leads.mean.min()
+        outweighing = np.log(rule.level) / np.log1p(-lead / rule.fall) if lead < rule.fall else 0.0
+        return float(max(_sample_size(leads.mean, spread, rule.level / max(claims, 2)).max(), outweighing))
     short = rule.margin - leads.mean
-    needed = _sample_size(short, spread, rule.tail(len(short)))
+    needed = _sample_size(short, spread, rule.level / (2 * len(short)))
     return float(np.min(needed, where=(short > 0) & (spread > 0), initial=np.inf))
 
 
@@ -137,7 +170,7 @@ def _sample_size(distance: Floats, spread: Floats, tail: float) -> Floats:
 
 def _evidence(case: Case, leads: Floats, rule: Rule) -> Evidence:
     """`leads` is `(control, scenario, replicate)`."""
-    controls, scenarios, _ = leads.shape
+    controls, scenarios, replicates = leads.shape
     # On plain t bounds, collapsing methods survive, and mostly tied ones are refuted, twice as often as allowed.
     pooled = estimate(mean_of_present(leads, axis=1), cautious=True)
     upper = pooled.mean + pooled.reach(rule.tail(controls))
@@ -145,19 +178,22 @@ def _evidence(case: Case, leads: Floats, rule: Rule) -> Evidence:
     at_ceiling = any(comparison.bar > rule.ceiling for comparison in case.comparisons)
     behind = upper < 0
     refuting = free & (behind if at_ceiling else (upper < rule.margin) & ~pooled.all_zero)
+    refuting &= -pooled.mean >= rule.least_deficit(replicates)
 
     apart = estimate(leads)
-    losses = np.argwhere(apart.mean + apart.reach(rule.level / (controls * scenarios)) < 0)
+    losses = np.argwhere(apart.mean + apart.reach(rule.spent / (controls * scenarios)) < 0)
     lost = (int(losses[0, 0]), int(losses[0, 1])) if len(losses) else None
     ahead_by_margin = bool((pooled.mean >= rule.margin - ROUNDING).all())
-    return Evidence(case, pooled, pooled.p_above_zero(), ahead_by_margin, refuting, behind, lost, at_ceiling)
+    return Evidence(
+        case, pooled, pooled.p_above_zero(), replicates, ahead_by_margin, refuting, behind, lost, at_ceiling
+    )
 
 
 def _leads_all(evidence: Evidence, p: float, rule: Rule) -> bool:
     # Holm's last step spends the whole level on one side. Then a claim could survive beside an interval that holds
     # zero, and skewed leads would take the error rate just over the level.
-    above_zero = bool(evidence.p.max() <= rule.level / 2)
-    return p <= rule.level and above_zero and evidence.ahead_by_margin and not evidence.at_ceiling
+    above_zero = bool(evidence.p.max() <= rule.spent / 2)
+    return p <= rule.spent and above_zero and evidence.ahead_by_margin and not evidence.at_ceiling
 
 
 def _decision(claim: Weighed, p: float, worst_p: float, rule: Rule) -> Decision:
@@ -172,10 +208,10 @@ def _decision(claim: Weighed, p: float, worst_p: float, rule: Rule) -> Decision:
         index = int(np.argmax(seen.p))
     else:
         index = int(np.argmin(means))
-    low, high = seen.leads.interval(rule.level)
+    low, high = seen.leads.interval(rule.spent)
     ahead, behind = bool(low[index] > 0), bool(seen.behind[index])
     stands = standing(means[index], low[index], high[index], ahead=ahead, behind=behind, rule=rule)
-    return Decision(verdict, stands, index, p, obstacle, seen)
+    return Decision(verdict, stands, index, min(p / rule.share, 1.0), obstacle, seen)
 
 
 def _obstacle(claim: Weighed, p: float, worst_p: float, rule: Rule) -> Obstacle | None:
@@ -185,9 +221,12 @@ def _obstacle(claim: Weighed, p: float, worst_p: float, rule: Rule) -> Obstacle 
             return "failures"
         return "undertrained" if case.candidate_undertrained else None
     if _leads_all(seen, p, rule):
+        least = rule.least_lead(seen.replicates) - ROUNDING
+        if seen.leads.mean.min() < least:
+            return "small"
         if seen.lost:
             return "scenario"
-        if not _leads_all(claim.worst, worst_p, rule) or claim.worst.lost:
+        if not _leads_all(claim.worst, worst_p, rule) or claim.worst.lost or claim.worst.leads.mean.min() < least:
             return "failures"
         return "undertrained" if case.control_undertrained else None
     if claim.worst is not seen and (seen.leads.n < 2).any():

@@ -41,7 +41,7 @@ def calibrate(
     resamples, pool = whole_number("resamples", resamples, 1), whole_number("pool", pool, 20)
     scenarios = {scenario.name: scenario for preset in chosen for scenario in preset.scenarios}
     # Under a name of its own, the pool shares no seed with any audit.
-    sizes = replace(chosen[0], name="calibration", replicates=pool, scenarios=tuple(scenarios.values()))
+    sizes = replace(chosen[0].fixed_at(pool), name="calibration", scenarios=tuple(scenarios.values()))
     plan = Plan(builtin("bottleneck"), protocol, sizes, seed, protocol.rule)
     fits = baselines.list_fits(plan)
     with open_run(folder) as run:
@@ -60,7 +60,7 @@ def calibrate(
         for preset in chosen:
             pools = {family: _pool(plan, table, names) for family, names in by_family(preset.scenarios).items()}
             for mixture in MIXTURES:
-                arguments = (pools, mixture, preset.replicates, resamples, plan.rule)
+                arguments = (pools, mixture, preset.looks or [preset.replicates], resamples, plan.rule)
                 rng = generator(seed, preset.name, mixture)
                 running[preset.name, mixture] = workers.call(partial(rates, *arguments, rng))
         found: dict[str, list[Rates]] = {}

@@ -21,25 +21,26 @@ from controlarm.stats.verdict import Rule, standing
 from controlarm.studies.arguments import PathLike
 from controlarm.studies.saved import finished_run
 
-Cells = dict[tuple[str, str, str], dict[int, float]]
+Cells = dict[str, dict[int, float]]
 
 
 def compare(first: PathLike, second: PathLike) -> Compared:
     """The candidate of the run folder `first` against that of `second`, on each scenario and arm of their plan.
 
-    Standings are corrected, by Holm's method, for the number of places compared.
+    Standings are corrected, by Holm's method, for the number of places compared. Where claims stopped one by one,
+    it pairs the replicates that both runs reached, and its intervals allow for the stopping.
     """
     (plan, ours), (other, theirs) = _load(Path(first)), _load(Path(second))
     _refuse_different_plans(plan, other)
-    pairs = {_label(*place): _paired(ours[place], theirs.get(place, {})) for place in ours}
-    rule = Rule(plan.margin, plan.level)
+    pairs = {label: _paired(ours[label], theirs[label]) for label in ours if label in theirs}
+    rule = Rule(plan.margin, plan.level, share=1 / (len(plan.looks or other.looks) or 1))
     leads = [estimate(a - b, cautious=True) for a, b in pairs.values()]
     two_sided = [2 * estimate(np.stack([a - b, b - a]), cautious=True).p_above_zero().min() for a, b in pairs.values()]
     differences = []
     for (label, (a, b)), lead, p in zip(pairs.items(), leads, holm(np.array(two_sided)), strict=True):
-        mean, (low, high), clear = float(lead.mean), map(float, lead.interval(rule.level)), bool(p <= rule.level)
+        mean, (low, high), clear = float(lead.mean), map(float, lead.interval(rule.spent)), bool(p <= rule.spent)
         stands = standing(mean, low, high, ahead=clear, behind=clear and mean < 0, rule=rule)
-        figures = Lead(other.candidate, finite(mean), finite(low), finite(high), int(lead.n), float(p))
+        figures = Lead(other.candidate, finite(mean), finite(low), finite(high), int(lead.n), min(p / rule.share, 1.0))
         means = finite(estimate(a + 0 * b).mean), finite(estimate(b + 0 * a).mean)
         differences.append(Difference(label, *means, figures, stands, len(a) - int(lead.n)))
     return Compared(plan, other, tuple(differences), (str(first), str(second)))
@@ -54,12 +55,13 @@ def _load(folder: Path) -> tuple[PlanRecord, Cells]:
         raise InputError(f"the audit in {folder} stopped early, so it has little to compare: {record.stopped}")
     plan = record.plan
     cells: Cells = defaultdict(dict)
-    for fit, result in stored.table().measured([METRICS["auroc"]]):
-        if fit.role == CANDIDATE and fit.stage != wiring_check.NAME and fit.arm not in (SHIFTED, RESAMPLED):
-            cells[fit.stage, fit.scenario, fit.arm][fit.replicate] = (
+    rows = [row for row in stored.table().measured([METRICS["auroc"]]) if row[0].stage != wiring_check.NAME]
+    for fit, result in sorted(rows, key=lambda row: plan.stages.index(row[0].stage)):
+        if fit.role == CANDIDATE and fit.arm not in (SHIFTED, RESAMPLED):
+            cells[_label(fit.stage, fit.scenario, fit.arm)][fit.replicate] = (
                 result.metrics.get("auroc", np.nan) if result else np.nan
             )
-    return plan, dict(sorted(cells.items(), key=lambda cell: plan.stages.index(cell[0][0])))
+    return plan, dict(cells)
 
 
 def _refuse_different_plans(first: PlanRecord, second: PlanRecord) -> None:
@@ -95,6 +97,6 @@ def _label(stage: str, scenario: str, arm: str) -> str:
 
 
 def _paired(ours: dict[int, float], theirs: dict[int, float]) -> tuple[Floats, Floats]:
-    replicates = sorted(ours.keys() | theirs.keys())
-    first, second = (np.array([aurocs.get(index, np.nan) for index in replicates]) for aurocs in (ours, theirs))
+    replicates = sorted(ours.keys() & theirs.keys())
+    first, second = (np.array([aurocs[index] for index in replicates]) for aurocs in (ours, theirs))
     return first, second

@@ -5,7 +5,7 @@ import logging
 import sqlite3
 import time
 from bisect import bisect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -86,6 +86,12 @@ class Store:
             "WHERE result != excluded.result",
             (*place, fit.method.name, int(fit.max_lag), str(fit.seed), key),
         )
+
+    def keep_places(self, fits: Iterable[Fit]) -> None:
+        columns = "plan, stage, scenario, arm, replicate, role"
+        placed = set(self._db.execute(f"SELECT {columns} FROM fits WHERE plan = ?", (self._plan,)))
+        kept = {(self._plan, fit.stage, fit.scenario, fit.arm, fit.replicate, fit.role) for fit in fits}
+        self._db.executemany(f"DELETE FROM fits WHERE ({columns}) = (?, ?, ?, ?, ?, ?)", placed - kept)
 
     def add(self, entries: Sequence[Entry]) -> None:
         if not self._started:

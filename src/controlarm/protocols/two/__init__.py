@@ -5,7 +5,9 @@ from dataclasses import replace
 from controlarm.protocols.one import ONE
 from controlarm.protocols.protocol import Protocol
 from controlarm.protocols.two import controls, real, systems, violations
+from controlarm.stats.verdict import Rule
 
+_LOOKS = (12, 25, 50, 100, 200)
 _PRESETS = {
     name: replace(
         preset,
@@ -14,6 +16,8 @@ _PRESETS = {
         real=real.DATA_SETS[name],
         sweeps=violations.SWEEPS[name],
         violations=violations.VIOLATIONS[name],
+        replicates=min(preset.replicates, 50),
+        looks=() if preset.provisional else _LOOKS,
     )
     for name, preset in ONE.presets.items()
 }
@@ -25,6 +29,7 @@ TWO = Protocol(
     baselines=controls.BASELINES,
     trivial=ONE.trivial,
     real_data_controls=real.CONTROLS,
+    rule=Rule(fall=0.5, gain=0.3),
     blind_below=0.65,
     draft=True,
 )

@@ -36,6 +36,7 @@ def describe(
         provisional=plan.preset.provisional,
         stages=tuple(roles),
         systems=plan.preset.replicates,
+        looks=plan.preset.looks,
         seed=plan.seed,
         confirm=request.confirm,
         margin=plan.rule.margin,

@@ -14,6 +14,7 @@ from controlarm.core.errors import InputError
 from controlarm.core.findings import CANDIDATE
 from controlarm.core.series import Series, default_names
 from controlarm.files.options import ReadOptions
+from controlarm.protocols.catalogue import as_protocol
 from controlarm.studies.arguments import PathLike, as_tuple, chosen
 from controlarm.studies.audit.external_scores import FORMAT, SCORES, SETTINGS, data_name, lookup_method
 from controlarm.studies.audit.planning import plan_for
@@ -65,6 +66,9 @@ def _export(request: Request, folder: Path, informed: bool) -> int:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists and is not an empty folder. Export into a new one.")
     config = request.over(Config.load(request.config))
+    preset = as_protocol(config.protocol if request.protocol is None else request.protocol).preset(config.preset)
+    if preset.looks:  # All data sets are written before any score exists, so their number is fixed.
+        config = replace(config, replicates=config.replicates or preset.replicates)
     planned = plan_for(lookup_method("export", {}, informed), replace(config, method={}), request)
     config = replace(config, method={}, protocol=planned.record.protocol, stages=request.stages or config.stages)  # type: ignore[arg-type]
     fits = {fit.source.key: fit for fit in planned.check + planned.fits if fit.role == CANDIDATE}

@@ -21,8 +21,8 @@ from controlarm.protocols.protocol import Preset, Protocol
 from controlarm.scenarios.catalogue import as_scenarios
 from controlarm.stages import architecture, interventions, real_data, specificity
 from controlarm.stages.catalogue import Stage, as_stages
-from controlarm.stats.verdict import Rule
 from controlarm.studies.arguments import MethodLike
+from controlarm.studies.audit.course import Course
 from controlarm.studies.audit.describing import describe
 from controlarm.studies.audit.external_scores import exported, returned_method
 from controlarm.studies.audit.real_sets import with_real_data
@@ -36,7 +36,10 @@ log = logging.getLogger("controlarm")
 
 @dataclass(frozen=True)
 class Audit:
-    """`fits` are the stages' own, and the `check` fits run before them. `idle` stages had no scenario to run."""
+    """`fits` are the stages' own, at the preset's number of replicates. The `check` fits run before them.
+
+    `idle` stages had no scenario to run.
+    """
 
     request: Request
     plan: Plan
@@ -45,6 +48,17 @@ class Audit:
     check: list[Fit]
     fits: list[Fit]
     record: PlanRecord
+
+    def courses(self) -> list[Course]:
+        return [Course(s, self.plan, [fit for fit in self.fits if fit.stage == s.NAME]) for s in self.stages]
+
+    def fits_around(self, name: str) -> list[Fit]:
+        """Fits that include the one of this name, if any look has it."""
+        fits = self.check + self.fits
+        if self.plan.preset.looks and not any(fit.name == name for fit in fits):
+            late = self.plan.extending({fit.scenario for fit in fits}, self.plan.preset.looks[-1])
+            fits += [fit for s in self.stages if name.startswith(f"{s.NAME}/") for fit in s.list_fits(late)]
+        return fits
 
 
 def plan_audit(request: Request, folder: Path | None = None) -> Audit:
@@ -76,9 +90,9 @@ def plan_for(candidate: Method | None, config: Config, request: Request) -> Audi
     plan = Plan(
         candidate,
         protocol,
-        replace(preset, replicates=config.replicates or preset.replicates),
+        preset.fixed_at(config.replicates),
         _confirming_seed(candidate, request) if request.confirm else config.seed,
-        Rule(config.margin or protocol.rule.margin, config.level or protocol.rule.level),
+        replace(protocol.rule, margin=config.margin or protocol.rule.margin, level=config.level or protocol.rule.level),
         rivals={role: method for role, method in methods.items() if role not in ablated},
         ablations={role: methods[role] for role in ablated},
         named=as_scenarios(names, protocol.scenarios, config.variables, config.rows),

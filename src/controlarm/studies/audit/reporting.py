@@ -4,26 +4,26 @@ from dataclasses import replace
 from pathlib import Path
 
 from controlarm.core.findings import Flag, Section
-from controlarm.core.text import listing
+from controlarm.core.text import count, listing
 from controlarm.core.version import __version__
 from controlarm.engine.run import Tally
 from controlarm.fits import Fit
 from controlarm.judging import summary, wiring_check
-from controlarm.judging.claims import not_tested
-from controlarm.judging.plan import Findings, Plan
 from controlarm.report.report import Report
-from controlarm.stages.catalogue import Stage
 from controlarm.stats.table import FitTable
+from controlarm.studies.audit.course import Course
 from controlarm.studies.audit.planning import Audit
+from controlarm.studies.audit.rounds import open_steps
 from controlarm.studies.running import counted
 
 
 def report_of(
-    audit: Audit, checked: FitTable[Fit], table: FitTable[Fit], tally: Tally, versions: int, folder: Path | None
+    audit: Audit, checked: FitTable[Fit], courses: list[Course], tally: Tally, versions: int, folder: Path | None
 ) -> Report:
-    """`checked` has the fits of the wiring check, and `table` those of the stages."""
+    """`checked` has the fits of the wiring check."""
     plan, request = audit.plan, audit.request
-    judged = [(stage, findings_of(stage, plan, table)) for stage in audit.stages]
+    judged, table = [(course.stage, course.findings()) for course in courses], table_of(courses)
+    cut_short = () if tally.stopped else tuple(step.name for step in open_steps(courses))
     # A confirming run's seed comes from a hash of code, which another machine may not share. So it is spelled out.
     again = replace(request, confirm=False, seed=plan.seed) if request.confirm else request
     return Report(
@@ -31,6 +31,7 @@ def report_of(
         plan=audit.record,
         claims=tuple(claim for _, findings in judged for claim in findings.claims),
         flags=(
+            *_budget_flags(cut_short),
             *wiring_check.judge(checked),
             *tally.flags,
             *(Flag("left-out", f"{name} was left out: {why}") for name, why in plan.left_out.items()),
@@ -45,16 +46,20 @@ def report_of(
         versions_tried=versions,
         stopped=tally.stopped,
         rerun=again.command(out=folder),
+        cut_short=cut_short,
     )
 
 
-def findings_of(stage: Stage, plan: Plan, table: FitTable) -> Findings:
-    """What a stage makes of its part of the table."""
-    own = table.of_stage(stage.NAME)
-    if (plan.named or plan.left_out) and not list(own):
-        reason = "None of this audit's scenarios can be run in this stage."
-        return Findings((not_tested(stage.NAME, plan, stage.NAME, "all", reason),))
-    return stage.judge(plan, own)
+def table_of(courses: list[Course]) -> FitTable[Fit]:
+    return FitTable(row for course in courses for row in course.rows)
+
+
+def _budget_flags(cut_short: tuple[str, ...]) -> tuple[Flag, ...]:
+    message = (
+        f"The budget ran out with {count(len(cut_short), 'test')} still open. The verdicts that were reached are as "
+        "they would be without a budget. Run the same command again to go on."
+    )
+    return (Flag("cut-short", message),) if cut_short else ()
 
 
 def _notes(audit: Audit) -> tuple[str, ...]:

@@ -7,23 +7,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from loky import cpu_count
+
 from controlarm.core.errors import InputError, unknown
 from controlarm.core.record import to_plain
 from controlarm.engine.run import Execution, open_run
 from controlarm.files.options import ReadOptions
 from controlarm.protocols.catalogue import ProtocolLike
-from controlarm.protocols.protocol import FEWEST_FINAL_REPLICATES
 from controlarm.report.fits_csv import fits_csv
 from controlarm.report.report import Report
 from controlarm.scenarios.catalogue import ScenarioLike
 from controlarm.stages.catalogue import STAGES, StageLike
+from controlarm.stats.verdict import FEWEST_FINAL_REPLICATES
 from controlarm.studies.arguments import MethodLike, PathLike, as_folder, as_params, as_tuple, chosen
+from controlarm.studies.audit.budget import Budget, as_seconds
 from controlarm.studies.audit.planning import Audit, plan_audit
-from controlarm.studies.audit.reporting import report_of
+from controlarm.studies.audit.reporting import report_of, table_of
 from controlarm.studies.audit.request import Request
+from controlarm.studies.audit.rounds import run_rounds
 from controlarm.studies.config import ConfigSource
 from controlarm.studies.pages import write_page
-from controlarm.studies.running import by_source, refuse_wrong_shape, run_in_foreground
+from controlarm.studies.running import refuse_wrong_shape, run_in_foreground
 
 
 def audit(
@@ -51,6 +55,7 @@ def audit(
     scheduler: Any = None,
     progress: bool = True,
     debug: str | None = None,
+    budget: str | float | None = None,
 ) -> Report:
     """Run `method` beside its controls, and say which of its claims survive.
 
@@ -62,7 +67,7 @@ def audit(
         seed: The seed from which all others derive; 0 by default.
         jobs: Worker processes; one for each core by default.
         scenarios: Run only these: built-in names, simulators `draw(seed) -> (x, graph)`, or `Scenario` objects.
-        replicates: How many replicates of each scenario; the preset's number by default.
+        replicates: A fixed number of replicates of each scenario. By default each claim takes as many as it needs.
         ablations: Simpler versions of the method, for it to beat in the stage `architecture`.
         params: Keyword arguments of the method.
         name: What the report calls the method.
@@ -78,6 +83,7 @@ def audit(
         scheduler: A Dask scheduler's address, or a Dask client.
         progress: Whether to show progress on standard error.
         debug: The name of one fit, as a failure gives it. It runs first, in this process, and its exception is raised.
+        budget: The most time to spend on fits, as in "10m" or in seconds. A second run in `out` goes on from there.
     """
     folder = as_folder(out)
     request = Request(
@@ -100,25 +106,27 @@ def audit(
         protocol=protocol,
     )
     execution = Execution(jobs=jobs, timeout=timeout, scheduler=scheduler, progress=progress)
+    seconds = None if budget is None else as_seconds(budget)
     planned = plan_audit(request, folder)
     if debug is not None:
-        run_in_foreground(planned.check + planned.fits, debug)
-    return run_audit(planned, execution, folder)
+        run_in_foreground(planned.fits_around(debug), debug)
+    return run_audit(planned, execution, folder, seconds)
 
 
-def run_audit(planned: Audit, execution: Execution, folder: Path | None) -> Report:
+def run_audit(planned: Audit, execution: Execution, folder: Path | None, seconds: float | None = None) -> Report:
+    """`seconds` is its budget, if it has one."""
     record = planned.record
     # Confirming runs never share seeds, so all of them count as tries at the same thing.
     seeds = f"{record.preset}/{'confirm' if record.confirm else record.seed}"
     with open_run(folder) as run:
+        budget = Budget(seconds, execution.jobs or cpu_count(), run.missing) if seconds else None
         run.record_plan(to_plain(record), seeds=seeds, candidate=planned.plan.candidate)
         tally = run.execute(planned.check, replace(execution, progress=False))
-        checked = run.results(planned.check)
-        refuse_wrong_shape(checked)
-        if not tally.stopped:
-            tally += run.execute(by_source(planned.fits), execution)
-        table = run.results(planned.fits)
-        report = report_of(planned, checked, table, tally, run.versions_tried(seeds), folder)
+        refuse_wrong_shape(run.results(planned.check))
+        courses, tally = run_rounds(planned, run, execution, budget, tally)
+        checked, table = run.results(planned.check), table_of(courses)
+        run.keep_places(fit for fit, _ in (*checked, *table))
+        report = report_of(planned, checked, courses, tally, run.versions_tried(seeds), folder)
         run.save_report(stored := report.to_dict())
         if folder:
             run.write("fits.csv", fits_csv(table))

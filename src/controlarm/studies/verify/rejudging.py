@@ -22,10 +22,9 @@ from controlarm.stages import baselines, real_data
 from controlarm.stages.catalogue import STAGES
 from controlarm.stats.metrics import METRICS
 from controlarm.stats.table import FitTable
-from controlarm.stats.verdict import Rule
+from controlarm.studies.audit.course import Course
 from controlarm.studies.audit.planning import as_format_1_chose
 from controlarm.studies.audit.real_sets import with_real_data
-from controlarm.studies.audit.reporting import findings_of
 from controlarm.studies.audit.request import Request
 from controlarm.studies.benchmark.planning import STAGE, table_fits
 from controlarm.studies.benchmark.scoring import score_table
@@ -71,8 +70,13 @@ def rejudge_audit(report: Record, table: FitTable, same_build: bool) -> Rejudged
             continue
         # Whether a stage shows the other networks depends on PyTorch, which either machine may lack.
         fits = [fit for fit in fits if fit.role == CANDIDATE or fit.role not in _unrun(plan, record, name)]
-        again.fits += fits
-        found = findings_of(STAGES[name], plan, FitTable((fit, stored.get(fit.name)) for fit in fits)).claims
+        course = Course(STAGES[name], plan, fits)
+        while steps := [step for step in course.steps() if step.name not in report.cut_short]:
+            course.take(steps, stored)
+            if report.stopped:
+                break
+        again.fits += [fit for fit, _ in course.rows]
+        found = course.findings().claims
         tested = (
             [
                 c if same_build else replace(c, reason="")
@@ -133,7 +137,7 @@ def _plan_of(record: PlanRecord, protocol: Protocol) -> Plan:
     ran = {role for roles in record.controls.values() for role in roles}
     companions = [role.replace("-", "_") for role in ("linear-twin", "untrained") if role in ran]
     methods = {role: method_at_hand(role, method) for role, method in record.methods.items() if role != CANDIDATE}
-    preset = replace(protocol.preset(record.preset), replicates=record.systems)
+    preset = replace(protocol.preset(record.preset), replicates=record.systems, looks=record.looks)
     if protocol is ONE and not record.named:
         names = [each.name for each in record.scenarios if set(each.stages) - {real_data.NAME}]
         preset = as_format_1_chose(preset, names, [STAGES[name] for name in record.stages if name in STAGES])
@@ -144,7 +148,7 @@ def _plan_of(record: PlanRecord, protocol: Protocol) -> Plan:
         protocol,
         preset,
         record.seed,
-        Rule(record.margin, record.level),
+        replace(protocol.rule, margin=record.margin, level=record.level),
         rivals={role: method for role, method in methods.items() if role not in record.ablations},
         ablations={role: methods[role] for role in record.ablations},
         named=tuple(scenario_at_hand(each, protocol.scenarios, record.variables, record.rows) for each in named),
