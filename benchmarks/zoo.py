@@ -5,7 +5,8 @@ python benchmarks/zoo.py --out runs/zoo mamba      # another method in place of 
 """
 
 import argparse
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +17,9 @@ from controlarm.core.findings import CANDIDATE, Claim
 from controlarm.core.result import Result
 from controlarm.core.scores import Scores
 from controlarm.core.seeds import generator
-from controlarm.engine.run import Execution, open_run
-from controlarm.fits import Fit
-from controlarm.stages import baselines
+from controlarm.engine.run import Execution, Run, open_run
 from controlarm.stats.table import FitTable
-from controlarm.studies.audit.planning import plan_audit
+from controlarm.studies.audit.planning import Audit, plan_audit
 from controlarm.studies.audit.request import Request
 from controlarm.studies.audit.run import run_audit
 
@@ -50,22 +49,27 @@ def true_graph(results: Mapping[str, Result], rng: np.random.Generator) -> Float
     return results["lasso"].truth.edges.astype(float)
 
 
-def with_candidate(cheat: Cheat, table: FitTable[Fit]) -> FitTable[Fit]:
-    """The table with the cheat's scores in place of the candidate's."""
-    rows = [(fit, result) for fit, result in table if fit.role != CANDIDATE]
-    controls: dict[str, dict[str, Result]] = {}
-    for fit, result in rows:
-        controls.setdefault(fit.source.key, {})[fit.role] = result
-    candidates = FitTable(
-        (fit, Result("ok", 0.0, Scores(cheat(controls[fit.source.key], generator(fit.seed))), result.truth))
-        for fit, result in table
-        if fit.role == CANDIDATE
-    )
-    return FitTable([*rows, *candidates.measured()])
+def judged(cheat: Cheat, audit: Audit, run: Run, execution: Execution) -> Sequence[Claim]:
+    """The audit's claims, look by look, with the cheat's scores in place of the candidate's."""
+    (course,) = audit.courses()
+    while steps := course.steps():
+        fits = [fit for step in steps for fit in step.fits]
+        controls = [fit for fit in fits if fit.role != CANDIDATE]
+        run.execute(controls, execution)
+        table, seen = run.results(controls), defaultdict(dict)
+        for fit, result in table:
+            seen[fit.source.key][fit.role] = result
+        cheating = FitTable(
+            (fit, Result("ok", 0.0, Scores(cheat(found, generator(fit.seed))), found["lasso"].truth))
+            for fit in fits
+            if fit.role == CANDIDATE and (found := seen[fit.source.key])
+        )
+        course.take(steps, {fit.name: result for fit, result in (*table, *cheating.measured())})
+    return course.findings().claims
 
 
-def show(name: str, claims: list[Claim]) -> None:
-    cells = [f"{claim.verdict}, {claim.effect:+.3f} on `{claim.control}`" for claim in claims]
+def show(name: str, claims: Sequence[Claim]) -> None:
+    cells = [f"{claim.verdict}, {claim.effect:+.3f} on `{claim.control}` ({claim.n})" for claim in claims]
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
@@ -90,12 +94,11 @@ def main() -> None:
             print("|---" * (len(report.claims) + 1) + "|")
         show(f"`{Path(method).name}`", report.claims)
 
-    with open_run(args.out) as run:
-        table = run.results(audit.fits)
     cheats = {"Mean rank of `lasso`, `granger` and `pcmci`": mean_rank}
     cheats |= {f"`{name}` with noise": with_noise(name) for name in audit.plan.baselines}
-    for name, cheat in {**cheats, "The true graph": true_graph}.items():
-        show(name, baselines.judge(audit.plan, with_candidate(cheat, table)).claims)
+    with open_run(args.out) as run:
+        for name, cheat in {**cheats, "The true graph": true_graph}.items():
+            show(name, judged(cheat, audit, run, Execution(args.jobs)))
 
 
 if __name__ == "__main__":

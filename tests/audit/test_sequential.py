@@ -143,6 +143,7 @@ def test_a_run_that_was_cut_short_between_looks_says_so_and_verifies(tmp_path, m
     arguments = {"scenarios": ["random"], "config": config, "jobs": 1, "progress": False, "budget": "1h"}
     report = ca.audit("granger", "standard", ["sanity", "false-alarms"], tmp_path, **arguments)
     first = report.claims[0]
-    assert (first.verdict, first.n) == ("inconclusive", 25)
-    assert "the budget ran out before its look at 50 replicates" in first.reason
+    assert (first.verdict, first.n) == ("inconclusive", 12)
+    assert "the budget ran out before its look at 25 replicates" in first.reason
+    assert report.claims[-1].verdict == "not tested"
     assert ca.verify(tmp_path, refits=0).differences == ()

@@ -4,7 +4,7 @@ from controlarm.core.errors import InputError
 from controlarm.core.findings import CANDIDATE
 from controlarm.fits import Fit
 from controlarm.judging import alarms
-from controlarm.judging.claims import not_tested
+from controlarm.judging.claims import UNREACHED, not_tested
 from controlarm.judging.ledger import Cells, Pending
 from controlarm.judging.plan import Findings, Plan
 from controlarm.scenarios.draws import OBSERVED
@@ -50,6 +50,7 @@ def judge(plan: Plan, table: FitTable) -> Findings:
     short = [n for n in scenarios if len(table.cell(n, OBSERVED, CANDIDATE)) < plan.listed[NAME, n].replicates(size)]
     if plan.ledger and short:  # The first look only tells whether there is anything to count. The size is fixed.
         plan.ledger.pending[outputs[0].claim, "all"] = Pending(size, Cells(short))
+        return Findings(tuple(not_tested(NAME, plan, output.claim, "all", UNREACHED) for output in outputs))
     absent = [] if plan.named or _REAL in scenarios else outputs
     findings = alarms.judge(NAME, plan, table, outputs, scenarios)
     return findings + Findings(tuple(not_tested(NAME, plan, output.claim, _REAL, _ABSENT) for output in absent))
