@@ -16,10 +16,10 @@ from scored import scored
 
 from controlarm.core.arrays import Floats, Indices
 from controlarm.judging.real_replicates import neighbour_correlation
+from controlarm.protocols.two import TWO
 from controlarm.scenarios.real.replicates import spread_order
-from controlarm.stats.bounded import Bounded
-from controlarm.stats.calibration import shifted
-from controlarm.stats.verdict import Case, Comparison, Rule, decide, weigh
+from controlarm.stats.calibration import last_look, shifted
+from controlarm.stats.sequential import Schedule
 
 METHODS = ("ols", "ridge", "lasso", "granger", "pcmci", "correlation")
 RESAMPLES = 200  # for each candidate and metric
@@ -44,35 +44,36 @@ def other_networks(count: int, rng: np.random.Generator) -> Indices:
 
 
 DESIGNS = (
-    ("danube", 51, "blocks of 5 years", blocks(5)),
-    ("causrca", 50, "blocks of 10 logs", blocks(10)),
-    ("fmri-feedback", 50, "other runs of these networks", same_networks),
-    ("fmri-feedback", 50, "other networks", other_networks),
+    ("danube", "blocks of 5 years", blocks(5)),
+    ("causrca", "blocks of 10 logs", blocks(10)),
+    ("fmri-feedback", "other runs of these networks", same_networks),
+    ("fmri-feedback", "other networks", other_networks),
 )
 
 
-def error_rates(scores: Floats, used: int, resample: Resampler) -> Floats:
+def error_rates(scores: Floats, resample: Resampler) -> Floats:
     """False `survives` and false `refuted`, `(metric, 2)`. `scores` is `(metric, method, position)`."""
-    rule, rng, count = Rule(), np.random.default_rng(0), scores.shape[-1]
-    first, errors = spread_order(count)[:used], np.zeros((len(scores), 2))
+    rule, rng, count = TWO.rule, np.random.default_rng(0), scores.shape[-1]
+    first, errors = spread_order(count), np.zeros((len(scores), 2))
+    schedule = Schedule(TWO.preset("standard").looks, count)
     for metric, candidate in np.ndindex(scores.shape[:2]):
         pool = (scores[metric, candidate] - np.delete(scores[metric], candidate, axis=0))[:, None]
         wrong = {"survives": shifted(pool, 0.0, "as fitted"), "refuted": shifted(pool, rule.margin, "as fitted", False)}
         for column, (verdict, leads) in enumerate(wrong.items()):
             for _ in range(RESAMPLES):
-                case = Case([Comparison("", Bounded.exact(each)) for each in leads[..., resample(count, rng)[first]]])
-                errors[metric, column] += decide([weigh(case, rule)], rule)[0].verdict == verdict
+                look = last_look(leads[..., resample(count, rng)[first]], schedule, rule, claims=1)
+                errors[metric, column] += look.decision.verdict == verdict
     return errors / (RESAMPLES * len(METHODS))
 
 
 def main(folder: Path) -> None:
     print("| Data | Neighbours' correlation | Drawn as | False survives | False refuted |")
-    for name, used, how, resample in DESIGNS:
+    for name, how, resample in DESIGNS:
         scores = scored(name, METHODS, 1000, folder)
         scores = scores[..., spread_order(scores.shape[-1]).argsort()]
         assert not np.isnan(scores).any(), f"a fit failed on {name}"
         alike = [neighbour_correlation(one - other) for one, other in combinations(scores[0], 2)]
-        rates = 100 * error_rates(scores, used, resample)
+        rates = 100 * error_rates(scores, resample)
         errors = " | ".join(f"{column.min():.1f}–{column.max():.1f}%" for column in rates.T)
         print(
             f"| {name} | {np.median(alike):+.2f} ({min(alike):+.2f} to {max(alike):+.2f}) | {how} | {errors} |",

@@ -112,10 +112,11 @@ def _audit(populations: Sequence[Floats], sizes: Sequence[int], rule: Rule, rng:
     drawn = [pool[..., rng.integers(pool.shape[-1], size=sizes[-1])] for pool in populations]
     if len(sizes) == 1:
         return [Look(decision, rule) for decision in decide([weigh(_case(leads), rule) for leads in drawn], rule)]
-    return [_last_look(leads, Schedule(sizes), rule, len(drawn)) for leads in drawn]
+    return [last_look(leads, Schedule(sizes), rule, len(drawn)) for leads in drawn]
 
 
-def _last_look(leads: Floats, schedule: Schedule, rule: Rule, claims: int) -> Look:
+def last_look(leads: Floats, schedule: Schedule, rule: Rule, claims: int) -> Look:
+    """Where a claim with these `(control, scenario, replicate)` leads stops."""
     replicates = schedule.looks[0]
     while (look := take_look(_case(leads[..., :replicates]), replicates, schedule, rule, claims)).following:
         replicates = look.following
