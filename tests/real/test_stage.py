@@ -39,7 +39,8 @@ def test_51_years_decide_and_what_needs_no_causality_is_flagged(tmp_path):
     claims = {claim.claim: claim for claim in report.claims}
     assert list(claims) == ["wins-on-benchmark", "finds-links", "points-links"]
     links = claims["finds-links"]
-    assert (links.verdict, links.standing, links.n, links.provisional) == ("refuted", "behind", 51, False)
+    assert (links.verdict, links.standing, links.n, links.provisional) == ("refuted", "behind", 12, False)
+    assert max(claim.n for claim in report.claims) == 51
     assert links.reason.endswith("This speaks for other years of these variables.")
     assert next(lead.low for lead in claims["points-links"].leads if lead.control == "correlation") > 0
     (flag,) = (flag.message for flag in report.flags if flag.code == "no-causality-needed")

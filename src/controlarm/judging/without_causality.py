@@ -63,7 +63,7 @@ def judge(table: FitTable, name: str, baselines: Iterable[str], flagged: bool = 
         if found:
             figures = listing(f"{best.score:.3f} at {best.question} ({best.role})" for best in found)
             notes.append(f"{name}: The best score {kind} is {figures}.")
-        if best := max((best for best in found if best.wins), key=lambda best: best.beaten, default=None):
+        if best := max((best for best in found if best.wins), key=lambda b: (b.beaten, b.score), default=None):
             beaten = (
                 "every baseline" if best.beaten == best.baselines else f"{best.beaten} of {best.baselines} baselines"
             )

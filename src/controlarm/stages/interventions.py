@@ -39,7 +39,7 @@ def judge(plan: Plan, table: FitTable) -> Findings:
     for semantics in SEMANTICS:
         gain = lead_over("matched", measured(table, scenarios, CANDIDATE, semantics), matched)
         case = case_of(table, scenarios, [gain], semantics, [(name, "matched") for name in scenarios])
-        reads = Cells(scenarios, ("small", "matched", semantics))  # The figure splits every method's gain.
+        reads = Cells(scenarios, ("small", "matched", semantics), (CANDIDATE, "lasso"))
         hypotheses.append(Hypothesis("gains-from-interventions", semantics, scenarios, case, _WORDING, reads=reads))
     claims, flags = judge_all(NAME, plan, hypotheses)
     gains = [gain for semantics in SEMANTICS for gain in _split(plan, table, scenarios, semantics)]
@@ -67,6 +67,8 @@ def _split(plan: Plan, table: FitTable, scenarios: Sequence[str], semantics: str
 
 def _notes(plan: Plan, claims: Sequence[Claim]) -> tuple[str, ...]:
     notes = []
+    if looks := plan.preset.looks:
+        notes.append(f"The gains of the controls other than lasso are from the first {looks[0]} replicates.")
     verdicts = {claim.scope: claim.verdict for claim in claims}
     if verdicts["random-forcing"] == "survives" and verdicts["random-forcing-matched"] != "survives":
         notes.append(
