@@ -13,9 +13,13 @@ import pytest
 from engine.kit import ONE, TWO, contents, execute, is_running, lagged_correlation, light, plan, wait_for
 
 from controlarm.core.errors import InputError
+from controlarm.core.result import Result
+from controlarm.engine.batching import Batcher
 from controlarm.engine.local import process
+from controlarm.engine.local.pool import LocalBackend
 from controlarm.engine.one_fit import perform
 from controlarm.engine.run import Execution, Tally, open_run
+from controlarm.engine.tasks import Task
 from controlarm.usercode.resolve import resolve
 
 FAULTS = ("raise", "exit", "vanish", "crash", "killed", "memory", "hang", "spoil", "print", "close", "read", "none")
@@ -75,14 +79,64 @@ def test_each_fault_costs_only_its_fit(tmp_path, capfd):
     wait_for(lambda: not any(is_running((tmp_path / fault).read_text()) for fault in ("vanish", "hang")))
 
 
+def test_a_fault_within_a_batch_costs_only_its_fit(monkeypatch):
+    def mostly_quick(x, max_lag, seed):
+        print(f"at {seed}")
+        {100: lambda: 1 / 0, 400: lambda: os._exit(3), 700: lambda: time.sleep(60)}.get(seed, int)()
+        return lagged_correlation(x, max_lag)
+
+    sent, submit = [], LocalBackend.submit
+    monkeypatch.setattr(LocalBackend, "submit", lambda *given: sent.append(len(given[1])) or submit(*given))
+    monkeypatch.setattr(Batcher, "ended", lambda self, version, result: self._seconds.update({version: 0.0}))
+    tally, results = execute(plan(mostly_quick, replicates=800), execution=Execution(jobs=1, timeout=1))
+    assert tally == Tally(ok=797, failed=2, timeout=1) and len(sent) < 50
+    printed = {
+        seed: re.findall(r"^at \d+", result.traceback, re.M) for seed, result in enumerate(results) if result.cause
+    }
+    assert printed == {seed: [f"at {seed}"] for seed in (100, 400, 700)}
+    alone = map(perform, plan(lagged_correlation, replicates=800)[1::7])
+    assert all(np.array_equal(a.values, b.values) for a, b in zip(results[1::7], alone, strict=True) if not a.cause)
+
+
+def test_only_methods_that_have_proved_quick_are_batched():
+    def sizes(*versions, isolated=True):
+        tasks = [Task(b"", 1, ((version, 0),), True, None) for version in versions * 6]
+        return [len(batch) for batch in batcher.batches(tasks, lambda task: task, isolated=isolated)]
+
+    batcher = Batcher()
+    for version, result in ("a", Result("ok", 0.07)), ("b", Result("ok", 0)), ("slow", Result("ok", 1)):
+        batcher.ended(version, result)
+    assert sizes("a", "b") == [4, 6, 2]
+    assert sizes("slow") == sizes("new") == sizes("a", isolated=False) == [1] * 6
+    batcher.ended("b", Result("failed", 0))
+    assert sizes("b") == [1] * 6
+
+
 def test_a_slow_fit_is_named_with_what_the_timeout_would_do(monkeypatch, caplog):
-    def slow(x, max_lag):
-        time.sleep(0.7)
+    def slow(x, max_lag, seed):
+        time.sleep(1.5 * (seed == 40))
         return abs(x[:4])
 
-    monkeypatch.setattr("controlarm.engine.slow_fits._FIRST_NOTICE", 0.1)
-    execute(plan(slow, replicates=1))
-    assert re.search(r"slow has been running for 0:00:\d\d on the fit stage/chain/.* add --timeout", caplog.text)
+    with open_run(None) as run:
+        run.execute(plan(slow), ONE)
+        monkeypatch.setattr("controlarm.engine.slow_fits._FIRST_NOTICE", 0.1)
+        run.execute(plan(slow, replicates=50), ONE)
+    assert re.search(
+        r"slow has been running for 0:00:\d\d on the fit stage/chain/observed/40/.* add --timeout", caplog.text
+    )
+
+
+def test_fits_that_miss_the_deadline_are_left_without_a_result():
+    def slow(x, max_lag, seed):
+        time.sleep(60 * (seed >= 3))
+        return abs(x[:4])
+
+    with open_run(None) as run:
+        run.execute(plan(slow), ONE)
+        fits, start = plan(slow, replicates=50), time.monotonic()
+        assert run.execute(fits, Execution(jobs=1, until=start + 0.3)) == Tally()
+        assert time.monotonic() < start + 30
+        assert [bool(result) for _, result in run.results(fits)] == [True] * 3 + [False] * 47
 
 
 def test_a_crash_among_the_controls_of_one_task_spares_the_others():

@@ -6,49 +6,31 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from controlarm.core.result import Result
-from controlarm.engine.checks.choosing import choose
-from controlarm.engine.checks.findings import Findings
 from controlarm.engine.checks.repeating import Repeat
-from controlarm.engine.early_stop import TRIES, EarlyStop
+from controlarm.engine.early_stop import TRIES
 from controlarm.engine.ensembles import UNPLACED, Ensembles
 from controlarm.engine.execution import Execution
 from controlarm.engine.grouping import grouped, is_isolated
-from controlarm.engine.keys import Keys
 from controlarm.engine.progress import Progress
-from controlarm.engine.slow_fits import SlowFits
+from controlarm.engine.state import RunState
 from controlarm.engine.store import schema
-from controlarm.engine.store.cache import SharedCache
-from controlarm.engine.store.writer import Store, Stored
-from controlarm.engine.tasks import Backend, Known, Outcome, Task
+from controlarm.engine.store.writer import Stored
+from controlarm.engine.tasks import Backend, Known, Outcome, Outcomes, Task
 from controlarm.fits import Fit
-from controlarm.usercode.payload import Packer
 
 _TICK = 0.2  # seconds between commits: the most that a kill can lose
-_QUEUED = 8  # tasks a worker, so that none idles during a commit
-
-
-@dataclass(frozen=True)
-class RunState:
-    """What lasts from one call of `execute` to the next. `counted` has each ended fit's version and status, by key."""
-
-    store: Store
-    keys: Keys
-    cache: SharedCache
-    packer: Packer = field(default_factory=Packer)
-    early_stop: EarlyStop = field(default_factory=EarlyStop)
-    findings: Findings = field(default_factory=Findings)
-    slow_fits: SlowFits = field(default_factory=SlowFits)
-    counted: dict[str, tuple[str, str]] = field(default_factory=dict)
+_QUEUED = 6  # batches a worker, so that none idles during a commit
 
 
 @dataclass(frozen=True)
 class _Sent:
-    """A task's new fits by key, the fits that it may repeat, and what to do with each repeat."""
+    """A task, with its new fits by key, the fits that it may repeat, and what to do with each repeat."""
 
+    task: Task
     fits: dict[str, Fit]
     repeated: Sequence[Fit]
     judge: Callable[[str, Fit, Repeat], None]
@@ -64,9 +46,9 @@ class Dispatcher:
     def __init__(self, run: RunState, backend: Callable[[], Backend], execution: Execution, progress: Progress) -> None:
         self._run, self._store, self._keys, self._findings = run, run.store, run.keys, run.findings
         self._backend, self._execution, self._progress = backend, execution, progress
-        self._tasks: dict[Future[Outcome], _Sent] = {}
+        self._batches: dict[Future[Outcomes], list[_Sent]] = {}
         self._running: set[str] = set()
-        self._ended: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
+        self._ended: queue.SimpleQueue[Future[Outcomes]] = queue.SimpleQueue()
         self._made: dict[str, Fit] = {}  # by version: a fit that was made after the known one
         self._ticked = time.monotonic()
 
@@ -74,16 +56,15 @@ class Dispatcher:
         ensembles = Ensembles(self._store, self._keys)
         keyed = [(self._keys.fit(fit), fit) for fit in ensembles.in_place_of(fits)]
         new = {key: fit for key, fit in keyed if key not in self._run.counted}
-        stored = self._store.stored(list(new))
-        stored |= self._from_the_cache(
-            [key for key in new if key not in stored and self._keys.shareable(new[key].method)]
-        )
+        stored = self._run.stored(new, self._tick)
         self._progress.expect(len(new) - len(stored))
         if not self._halted:
             # The quick built-in methods use only what their key holds. Starting a worker just to repeat them would
             # add half again to a fully stored run.
             has_worker = any(key not in stored and not is_isolated(fit) for key, fit in new.items())
-            self._test_stored((stored[key], new[key]) for key in stored if has_worker or is_isolated(new[key]))
+            unfinished = {self._keys.version(fit.method) for key, fit in new.items() if key not in stored}
+            tested = ((stored[key], new[key]) for key in stored if has_worker or is_isolated(new[key]))
+            self._test_stored(tested, unfinished)
         self._fit(self._missing(keyed, stored, hold=True))
         held = () if self._findings.changed else self._run.early_stop.release()
         self._fit(self._missing([(self._keys.fit(fit), fit) for fit in held], stored, hold=False))
@@ -93,7 +74,7 @@ class Dispatcher:
 
     def keep_finished(self) -> None:
         """Store what has ended but was not yet collected."""
-        for future in [future for future, sent in self._tasks.items() if future.done() and sent.fits]:
+        for future in [future for future, batch in self._batches.items() if future.done() and batch[0].fits]:
             if not future.cancelled() and future.exception() is None:
                 self._finish(future)
 
@@ -101,29 +82,20 @@ class Dispatcher:
     def _halted(self) -> bool:
         return bool(self._run.early_stop.stopped or self._findings.changed or self._execution.out_of_time)
 
-    def _from_the_cache(self, keys: Sequence[str]) -> dict[str, Stored]:
-        """Copy these fits from the shared cache. From then on they are stored fits like any other, and tested so."""
-        taken = []
-        for entries in self._run.cache.take(keys):
-            self._store.add(entries)
-            taken += [entry.result[0] for entry in entries]
-            self._tick()
-        return self._store.stored(taken)
-
-    def _test_stored(self, stored: Iterable[tuple[Stored, Fit]]) -> None:
+    def _test_stored(self, stored: Iterable[tuple[Stored, Fit]], unfinished: set[str]) -> None:
         """Repeat a few stored fits of each method. The quick built-in ones share a task, and so one worker."""
         by_version = defaultdict(list)
         for each, fit in stored:
             by_version[self._keys.version(fit.method)].append((each, fit))
         tests: dict[object, list[tuple[Fit, Known]]] = defaultdict(list)
         for version, own in by_version.items():
-            for each, fit in choose(own, self._findings.covered[version]):
+            for each, fit in self._findings.choosers[version].choose(own, unfinished=version in unfinished):
                 result = self._store.result(each.key)
                 assert result is not None
                 tests[each.key if is_isolated(fit) else None].append((fit, self._know(fit, result)))
         for together in tests.values():
             self._repeat(together, self._findings.of_stored_fit)
-        while self._tasks:  # All of them, so that one new start serves for every stale method.
+        while self._batches:  # All of them, so that one new start serves for every stale method.
             self._collect_one()
 
     def _test_at_the_end(self) -> None:
@@ -131,7 +103,7 @@ class Dispatcher:
         for version, fit in self._made.items():
             if fit.method.kind == "user" and not self._halted and version not in self._findings.unstable:
                 self._repeat([(fit, self._findings.known[version])], self._findings.of_known_fit)
-        self._collect(lambda: bool(self._tasks))
+        self._collect(lambda: bool(self._batches))
 
     def _missing(
         self, keyed: Iterable[tuple[str, Fit]], stored: dict[str, Stored], *, hold: bool
@@ -153,26 +125,33 @@ class Dispatcher:
                 yield key, fit
 
     def _fit(self, missing: Iterable[tuple[str, Fit]]) -> None:
-        for fits in grouped(missing):
+        for batch in self._batched(map(self._prepared, grouped(missing))):
             if self._halted:
                 return
-            listed = list(fits.values())
-            task = self._task(listed)
-            if task.isolated and self._execution.stop_early:
-                self._run.early_stop.started(task.fits[0][0], listed[0])
-            repeated = {
-                version: fit
-                for (version, _), fit in zip(task.fits, listed, strict=True)
-                if version in self._findings.known and version not in self._findings.unstable
-            }
-            task = replace(task, known=tuple(self._findings.known[version] for version in repeated))
-            self._submit(task, _Sent(fits, list(repeated.values()), self._findings.of_known_fit))
+            self._submit(batch)
             self._collect(self._far_enough_ahead)
-        self._collect(lambda: bool(self._tasks))
+        self._collect(lambda: bool(self._batches))
+
+    def _prepared(self, fits: dict[str, Fit]) -> _Sent:
+        listed, known = list(fits.values()), self._findings.known
+        task = self._task(listed)
+        if task.isolated and self._execution.stop_early:
+            self._run.early_stop.started(task.fits[0][0], listed[0])
+        repeated = {
+            version: fit
+            for (version, _), fit in zip(task.fits, listed, strict=True)
+            if version in known and version not in self._findings.unstable
+        }
+        task = replace(task, known=tuple(known[version] for version in repeated))
+        return _Sent(task, fits, list(repeated.values()), self._findings.of_known_fit)
+
+    def _batched(self, tasks: Iterable[_Sent]) -> Iterator[list[_Sent]]:
+        # A cluster can't say which fit of a batch hangs.
+        return self._run.batcher.batches(tasks, lambda sent: sent.task, isolated=self._execution.scheduler is None)
 
     def _far_enough_ahead(self) -> bool:
         width = max(self._backend().width(), 1)
-        return len(self._tasks) > _QUEUED * width or self._run.early_stop.running() >= max(width, TRIES)
+        return len(self._batches) > _QUEUED * width or self._run.early_stop.running() >= max(width, TRIES)
 
     def _task(self, fits: Sequence[Fit]) -> Task:
         isolated = is_isolated(fits[0])
@@ -195,13 +174,14 @@ class Dispatcher:
 
     def _repeat(self, tests: Sequence[tuple[Fit, Known]], judge: Callable[[str, Fit, Repeat], None]) -> None:
         fits, known = zip(*tests, strict=True)
-        self._submit(replace(known[0].task, source=b"", fits=(), known=known), _Sent({}, fits, judge))
+        self._submit([_Sent(replace(known[0].task, source=b"", fits=(), known=known), {}, fits, judge)])
 
-    def _submit(self, task: Task, sent: _Sent) -> None:
-        methods = {self._keys.version(fit.method): fit.method for fit in (*sent.fits.values(), *sent.repeated)}
-        payloads = {version: self._run.packer.method(version, method) for version, method in methods.items()}
-        future = self._backend().submit(task, payloads)
-        self._tasks[future] = sent
+    def _submit(self, batch: list[_Sent]) -> None:
+        methods = dict.fromkeys(fit.method for sent in batch for fit in (*sent.fits.values(), *sent.repeated))
+        versions = {self._keys.version(method): method for method in methods}
+        payloads = {version: self._run.packer.method(version, method) for version, method in versions.items()}
+        future = self._backend().submit([sent.task for sent in batch], payloads)
+        self._batches[future] = batch
         future.add_done_callback(self._ended.put)
 
     def _collect(self, must_wait: Callable[[], bool]) -> None:
@@ -210,11 +190,20 @@ class Dispatcher:
 
     def _collect_one(self) -> None:
         with suppress(queue.Empty):
-            self._finish(self._ended.get(timeout=_TICK / 2))
+            left = self._finish(self._ended.get(timeout=_TICK / 2))
+            for batch in () if self._halted else self._batched(left):
+                self._submit(batch)
         self._tick()
 
-    def _finish(self, future: Future[Outcome]) -> None:
-        outcome, sent = future.result(), self._tasks[future]
+    def _finish(self, future: Future[Outcomes]) -> list[_Sent]:
+        """Store what a batch gave, and return those of its tasks that are still to run."""
+        outcomes, batch = future.result(), self._batches[future]
+        for place, outcome in outcomes.items():
+            self._keep(batch[place], outcome)
+        del self._batches[future]
+        return [sent for place, sent in enumerate(batch) if place not in outcomes]
+
+    def _keep(self, sent: _Sent, outcome: Outcome) -> None:
         for index, found in outcome.repeats.items():
             sent.judge(self._keys.version(sent.repeated[index].method), sent.repeated[index], found)
         sample = schema.encode_sample(outcome.sample) if outcome.sample else ()
@@ -222,7 +211,6 @@ class Dispatcher:
         entries = [schema.Entry((key, *schema.encode_result(result, sample)), sample) for (key, _), result in ended]
         if entries:
             self._store.add(entries)
-        del self._tasks[future]
         for ((key, fit), result), entry in zip(ended, entries, strict=True):
             version = self._keys.version(fit.method)
             if result.status == "ok" and self._keys.shareable(fit.method) and version not in self._findings.unstable:
@@ -230,6 +218,7 @@ class Dispatcher:
             self._running.discard(key)
             self._run.counted[key] = version, result.status
             self._progress.advance(result.status)
+            self._run.batcher.ended(version, result)
             if result.status == "ok" and version in self._findings.known:
                 self._made[version] = fit
             elif result.status == "ok":
@@ -242,11 +231,12 @@ class Dispatcher:
         if time.monotonic() > self._ticked + _TICK:
             self._store.commit(self._progress.say)
             self._progress.show()
-            if self._tasks:
+            if self._batches:
                 backend = self._backend()
-                # Tasks start in the order in which they were sent.
-                begun = islice((task for task in self._tasks if not task.done()), backend.width())
-                running = [(task, fit) for task in begun if is_isolated(fit := self._tasks[task].first)]
+                # Batches start in the order in which they were sent.
+                begun = islice((batch for batch in self._batches if not batch.done()), backend.width())
+                reached = (self._batches[batch][backend.reached(batch)].first for batch in begun)
+                running = [fit for fit in reached if is_isolated(fit)]
                 self._progress.say(backend.notice())
                 self._progress.say(self._run.slow_fits.notice(running, self._execution.timeout))
             self._ticked = time.monotonic()

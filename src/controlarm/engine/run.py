@@ -12,10 +12,11 @@ from typing import Any
 
 from controlarm.core.errors import require_extra
 from controlarm.core.text import printable
-from controlarm.engine.dispatch import Dispatcher, RunState
+from controlarm.engine.dispatch import Dispatcher
 from controlarm.engine.execution import Execution, Tally
 from controlarm.engine.keys import Keys, build
 from controlarm.engine.progress import Progress
+from controlarm.engine.state import RunState
 from controlarm.engine.store import schema
 from controlarm.engine.store.cache import SharedCache
 from controlarm.engine.store.cache_file import cache_folder

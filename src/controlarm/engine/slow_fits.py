@@ -14,18 +14,18 @@ class SlowFits:
     """A method's fit is named once it has run twice as long as any before it, so a slow method soon goes quiet."""
 
     def __init__(self) -> None:
-        self._since: dict[object, float] = {}
+        self._since: dict[int, float] = {}
         self._longest: dict[str, float] = defaultdict(float)
 
     def ended(self, fit: Fit, seconds: float) -> None:
         self._longest[fit.method.name] = max(self._longest[fit.method.name], seconds)
 
-    def notice(self, running: Iterable[tuple[object, Fit]], timeout: float | None) -> str | None:
-        """Asked often, with each running task and its fit."""
-        now, fits = time.monotonic(), dict(running)
-        self._since = {task: self._since.get(task, now) for task in fits}
-        for task, fit in fits.items():
-            seconds = now - self._since[task]
+    def notice(self, running: Iterable[Fit], timeout: float | None) -> str | None:
+        """Asked often, with the fits that are running."""
+        now, fits = time.monotonic(), {id(fit): fit for fit in running}
+        self._since = {each: self._since.get(each, now) for each in fits}
+        for each, fit in fits.items():
+            seconds = now - self._since[each]
             if seconds > max(_FIRST_NOTICE, 2 * self._longest[fit.method.name]):
                 self.ended(fit, seconds)
                 remedy = (

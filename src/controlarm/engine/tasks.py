@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -60,13 +60,20 @@ class Outcome:
     repeats: Mapping[int, Repeat] = field(default_factory=dict)
 
 
+# Those of a batch, by their place in it. At least one task has an outcome, and the others are to be sent again.
+Outcomes = dict[int, Outcome]
+
+
 class Backend(Protocol):
-    """Somewhere to run tasks."""
+    """Somewhere to run batches of tasks. A batch's tasks run one after another, in one process."""
 
     def width(self) -> int:
-        """How many tasks can run at once."""
+        """How many batches can run at once."""
 
-    def submit(self, task: Task, payloads: Mapping[str, Payload]) -> Future[Outcome]: ...
+    def submit(self, tasks: Sequence[Task], payloads: Mapping[str, Payload]) -> Future[Outcomes]: ...
+
+    def reached(self, batch: Future[Outcomes]) -> int:
+        """The place of the task that is running in this batch, where the backend can tell, and otherwise 0."""
 
     def notice(self) -> str | None:
         """Asked often while tasks run: something new that the user should know."""

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from controlarm.core.errors import InputError
 from controlarm.core.findings import Flag
-from controlarm.engine.checks.choosing import Trait
+from controlarm.engine.checks.choosing import Chooser
 from controlarm.engine.checks.repeating import Repeat
 from controlarm.engine.tasks import Known
 from controlarm.fits import Fit
@@ -19,7 +19,7 @@ class Findings:
 
     def __init__(self) -> None:
         self.known: dict[str, Known] = {}
-        self.covered: dict[str, set[Trait]] = defaultdict(set)
+        self.choosers: dict[str, Chooser] = defaultdict(Chooser)
         self.changed: dict[str, tuple[Fit, Flag]] = {}
         self.unstable: set[str] = set()
         self.flags: dict[Flag, None] = {}

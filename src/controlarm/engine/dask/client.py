@@ -4,7 +4,7 @@ import pickle
 import threading
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -17,7 +17,7 @@ from controlarm.core.result import Result
 from controlarm.engine.checks.repeating import Repeat
 from controlarm.engine.dask.dask_worker import Delivery, Node, run_on_node
 from controlarm.engine.keys import build
-from controlarm.engine.tasks import Outcome, Payload, Task
+from controlarm.engine.tasks import Outcome, Outcomes, Payload, Task
 from controlarm.usercode.payload import BUILT_IN
 
 _CONNECTING = 4.0  # seconds
@@ -42,16 +42,19 @@ class ClusterBackend:
                 self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
         return self._threads
 
-    def submit(self, task: Task, payloads: Mapping[str, Payload]) -> Future[Outcome]:
+    def submit(self, tasks: Sequence[Task], payloads: Mapping[str, Payload]) -> Future[Outcomes]:
         with _explained():
             self._register(self._name, Node(build()))
             sent = {key: self._reference(key, payload) for key, payload in payloads.items()}
-            key = f"{'fit' if task.isolated else 'controls'}-{uuid.uuid4().hex}"
-            remote = self._client.submit(run_on_node, self._name, key, pickle.dumps((task, sent)), key=key)
-        future: Future[Outcome] = Future()
+            key = f"{'fit' if tasks[0].isolated else 'controls'}-{uuid.uuid4().hex}"
+            remote = self._client.submit(run_on_node, self._name, key, pickle.dumps((tasks, sent)), key=key)
+        future: Future[Outcomes] = Future()
         self._pending.add(remote)
-        remote.add_done_callback(lambda _: self._fetch(remote, task, future))
+        remote.add_done_callback(lambda _: self._fetch(remote, tasks[0], future))
         return future
+
+    def reached(self, batch: Future[Outcomes]) -> int:
+        return 0
 
     def notice(self) -> str | None:
         self.width()
@@ -85,10 +88,10 @@ class ClusterBackend:
             self._client.register_plugin(plugin, name=name)
         return name
 
-    def _fetch(self, remote: Any, task: Task, future: Future[Outcome]) -> None:
+    def _fetch(self, remote: Any, first: Task, future: Future[Outcomes]) -> None:
         try:
             with _explained():
-                future.set_result(_outcome(remote, task))
+                future.set_result(_outcomes(remote, first))
         except BaseException as error:
             future.set_exception(error)
         finally:
@@ -96,13 +99,13 @@ class ClusterBackend:
             remote.release()
 
 
-def _outcome(remote: Any, task: Task) -> Outcome:
+def _outcomes(remote: Any, first: Task) -> Outcomes:
     try:
         return remote.result()
     except KilledWorker:
         cause = "every Dask worker that took this fit died"
-        repeats = {index: Repeat(cause=cause) for index in range(len(task.known))}
-        return Outcome([Result("failed", 0.0, cause=cause)] * len(task.fits), repeats=repeats)
+        repeats = {index: Repeat(cause=cause) for index in range(len(first.known))}
+        return {0: Outcome([Result("failed", 0.0, cause=cause)] * len(first.fits), repeats=repeats)}
 
 
 def _connect(address: str) -> Client:

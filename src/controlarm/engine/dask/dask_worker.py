@@ -13,8 +13,8 @@ from distributed import Reschedule, WorkerPlugin, get_worker
 
 from controlarm.core.errors import InputError
 from controlarm.engine.keys import build
-from controlarm.engine.local.pool import Workers
-from controlarm.engine.tasks import Outcome, Payload
+from controlarm.engine.local.pool import Batch, Workers
+from controlarm.engine.tasks import Outcome, Outcomes, Payload
 
 _IDLE = 60.0  # seconds after which processes end, in case the client died without a word
 _ENDED_FROM_OUTSIDE = (-9, -15)
@@ -70,7 +70,11 @@ class Node(WorkerPlugin):
         workers.close()
 
 
-def run_on_node(name: str, key: str, pickled: bytes) -> Outcome:
+def _cut_short(outcome: Outcome) -> bool:
+    return outcome.exit_code in _ENDED_FROM_OUTSIDE or any(each.cause for each in outcome.repeats.values())
+
+
+def run_on_node(name: str, key: str, pickled: bytes) -> Outcomes:
     worker = get_worker()
     plugins: dict[str, Any] = worker.plugins
     node = plugins[name]
@@ -79,16 +83,15 @@ def run_on_node(name: str, key: str, pickled: bytes) -> Outcome:
             f"the Dask worker at {worker.address} has controlarm {build()}, but this is {node.client_build}. "
             "Install the same one on both, and restart the workers."
         )
-    task, sent = pickle.loads(pickled)
+    tasks, sent = pickle.loads(pickled)
     payloads = {version: plugins[each].payload if isinstance(each, str) else each for version, each in sent.items()}
     node.wanted.add(key)
     try:
         with node.workers() as workers:
-            attempt = partial(workers.run, task, payloads, abandoned=lambda: key not in node.wanted)
-            outcome = attempt()
+            attempt = partial(workers.run, Batch(tasks, payloads), abandoned=lambda: key not in node.wanted)
+            outcomes = attempt()
             # A batch system signals every process of a job. That is no fault of the method's, unless it comes again.
-            cut_short = outcome.exit_code in _ENDED_FROM_OUTSIDE or any(each.cause for each in outcome.repeats.values())
-            return attempt() if cut_short else outcome
+            return attempt() if any(map(_cut_short, outcomes.values())) else outcomes
     except CancelledError:  # If this worker is shutting down, another is to take the task.
         raise Reschedule from None
     finally:

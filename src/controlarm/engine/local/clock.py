@@ -15,26 +15,37 @@ from typing import Any, TypeVar
 
 # Imports and compilation are free for this long at a stretch, so that a hang inside one still ends.
 _LONGEST_PAUSE = 600.0
-_SECONDS = struct.Struct("d")
+_SECONDS, _PLACE = struct.Struct("d"), struct.Struct("q")
 
 T = TypeVar("T")
 
 
 class Deadline:
-    """A time on the machine's monotonic clock, in a file that two processes map."""
+    """A time on the machine's monotonic clock, with the place in its batch of the task that it is for.
+
+    Both are in a file that two processes map.
+    """
 
     def __init__(self, path: Path, *, create: bool = False) -> None:
         if create:
-            path.write_bytes(_SECONDS.pack(math.inf))
+            path.write_bytes(_SECONDS.pack(math.inf) + _PLACE.pack(0))
         with path.open("r+b") as file:
-            self._map = mmap.mmap(file.fileno(), _SECONDS.size)
+            self._map = mmap.mmap(file.fileno(), _SECONDS.size + _PLACE.size)
 
     def set(self, when: float) -> None:
-        self._map[:] = _SECONDS.pack(when)
+        self._map[: _SECONDS.size] = _SECONDS.pack(when)
 
     def passed(self) -> bool:
         now = time.monotonic()
-        return bool(_SECONDS.unpack(self._map[:])[0] < now)
+        return bool(_SECONDS.unpack_from(self._map[:])[0] < now)
+
+    @property
+    def place(self) -> int:
+        return int(_PLACE.unpack(self._map[_SECONDS.size :])[0])
+
+    @place.setter
+    def place(self, place: int) -> None:
+        self._map[_SECONDS.size :] = _PLACE.pack(place)
 
     def close(self) -> None:
         self._map.close()

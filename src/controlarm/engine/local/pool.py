@@ -4,12 +4,13 @@ import shutil
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from loky import cpu_count
 
@@ -18,7 +19,7 @@ from controlarm.engine.checks.repeating import Repeat
 from controlarm.engine.local import guard, worker
 from controlarm.engine.local.process import WorkerProcess
 from controlarm.engine.store.schema import cannot_write
-from controlarm.engine.tasks import Known, Outcome, Payload, Task
+from controlarm.engine.tasks import Known, Outcome, Outcomes, Payload, Task
 from controlarm.usercode.payload import BUILT_IN
 
 _TRIES = 3  # for a repeated fit that fails, as a method may now and then
@@ -26,8 +27,17 @@ _TRIES = 3  # for a repeated fit that fails, as a method may now and then
 T = TypeVar("T")
 
 
+@dataclass
+class Batch:
+    """`reached` follows the place of the task that is running."""
+
+    tasks: Sequence[Task]
+    payloads: Mapping[str, Payload]
+    reached: int = 0
+
+
 class Workers:
-    """Runs a task for each thread that calls. Users' code never shares a process with the built-in methods."""
+    """Runs a batch for each thread that calls. Users' code never shares a process with the built-in methods."""
 
     def __init__(self) -> None:
         with _in_temporary_folder():
@@ -38,21 +48,35 @@ class Workers:
         self._changed = threading.Condition()
         self._closed = False
 
-    def run(self, task: Task, payloads: Mapping[str, Payload], abandoned: Callable[[], bool] = bool) -> Outcome:
+    def run(self, batch: Batch, abandoned: Callable[[], bool] = bool) -> Outcomes:
         def cancelled() -> bool:
             return self._closed or abandoned()
 
+        def watched() -> bool:
+            batch.reached = process.reached
+            return cancelled()
+
+        tasks, payloads = batch.tasks, batch.payloads
         home = next(iter(payloads.values())).home
-        if not task.fits:
-            repeats = [self._repeat(home, known, payloads, cancelled) for known in task.known]
-            return Outcome([], repeats=dict(enumerate(repeats)))
+        if not tasks[0].fits:
+            repeats = [self._repeat(home, known, payloads, cancelled) for known in tasks[0].known]
+            return {0: Outcome([], repeats=dict(enumerate(repeats)))}
         with self._process(home) as process:
-            outcome = _run_once_tested(process, task, payloads, cancelled)
+            known = {id(each): each for task in tasks for each in task.known}
+            if len(tasks) == 1 or any(map(process.is_new_to, known.values())):
+                outcomes = {0: _run_once_tested(process, tasks[0], payloads, cancelled)}
+            else:
+                outcomes = process.run_batch(tasks, payloads, watched)
+        return {place: self._cleared(tasks[place], each, payloads, abandoned) for place, each in outcomes.items()}
+
+    def _cleared(
+        self, task: Task, outcome: Outcome, payloads: Mapping[str, Payload], abandoned: Callable[[], bool]
+    ) -> Outcome:
+        """Where any of a task's methods may be at fault, they run one by one, so that it costs only that fit."""
         in_doubt = outcome.exit_code is not None or any(found.cause for found in outcome.repeats.values())
         if not in_doubt or len(task.fits) == 1:
             return outcome
-        # Any of the methods may be at fault; one by one, it costs only that fit.
-        alone = [self.run(replace(task, fits=(fit,)), payloads, abandoned) for fit in task.fits]
+        alone = [self.run(Batch([replace(task, fits=(fit,))], payloads), abandoned)[0] for fit in task.fits]
         repeats_alone = {index: found for each in alone for index, found in each.repeats.items()}
         results = [each.results[0] for each in alone] if all(each.results for each in alone) else []
         return Outcome(results, next(filter(None, (each.sample for each in alone)), None), repeats=repeats_alone)
@@ -125,7 +149,7 @@ def _run_once_tested(
             if not found.passed:
                 failed = Result("failed", 0.0, cause=f"a new worker failed to repeat an earlier fit: {found.cause}")
                 return Outcome([] if found.changed else [failed] * len(task.fits), repeats=repeats)
-    return replace(process.run(replace(task, known=()), payloads, cancelled), repeats=repeats)
+    return replace(process.run(task, payloads, cancelled), repeats=repeats)
 
 
 class LocalBackend:
@@ -133,13 +157,20 @@ class LocalBackend:
         self._jobs: int = jobs or cpu_count()
         self._workers = Workers()
         self._threads = ThreadPoolExecutor(self._jobs)
+        self._batches: WeakKeyDictionary[Future[Outcomes], Batch] = WeakKeyDictionary()
         self._notice: Path | None = self._workers.scratch / worker.NOTICE
 
     def width(self) -> int:
         return self._jobs
 
-    def submit(self, task: Task, payloads: Mapping[str, Payload]) -> Future[Outcome]:
-        return self._threads.submit(self._workers.run, task, payloads)
+    def submit(self, tasks: Sequence[Task], payloads: Mapping[str, Payload]) -> Future[Outcomes]:
+        batch = Batch(tasks, payloads)
+        future = self._threads.submit(self._workers.run, batch)
+        self._batches[future] = batch
+        return future
+
+    def reached(self, batch: Future[Outcomes]) -> int:
+        return self._batches[batch].reached
 
     def call(self, function: Callable[[], T]) -> Future[T]:
         """Run a function of ours that is no fit, such as a resampling."""

@@ -8,7 +8,7 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from dataclasses import replace
@@ -25,7 +25,7 @@ from controlarm.core.result import Result
 from controlarm.engine.checks.repeating import Repeat, repeat
 from controlarm.engine.local import guard, worker
 from controlarm.engine.local.clock import Deadline
-from controlarm.engine.tasks import Known, Outcome, Payload, Task
+from controlarm.engine.tasks import Known, Outcome, Outcomes, Payload, Task
 
 _POLL = 0.05
 _TAIL = 4_000
@@ -84,18 +84,32 @@ class WorkerProcess:
         for fit in task.fits:
             if fit[0] not in self._first:
                 self._first[fit[0]] = replace(task, fits=(fit,), timeout=None)
-        return self._run(task, payloads, cancelled)
+        return self.run_batch([task], payloads, cancelled)[0]
 
-    def _run(self, task: Task, payloads: Mapping[str, Payload], cancelled: Callable[[], bool]) -> Outcome:
+    def run_batch(
+        self, tasks: Sequence[Task], payloads: Mapping[str, Payload], cancelled: Callable[[], bool]
+    ) -> Outcomes:
+        """If the process dies or is killed, only the task that it had reached has an outcome."""
         unsent = {key: payload for key, payload in payloads.items() if key not in self._sent}
         if unsent:
             self._sent.update(unsent)
             self._memory = None  # A new method may bring large imports, which are no leak.
-        start, answer = time.perf_counter(), None
+        start, answer, self._deadline.place = time.perf_counter(), None, 0
+        request = pickle.dumps(([replace(task, known=()) for task in tasks], unsent))
         with suppress(BrokenProcessPool):
-            answer = self._wait(self._pool.submit(worker.run, pickle.dumps((task, unsent))), cancelled)
-        outcome = pickle.loads(answer) if answer else self._cut_short(task, time.perf_counter() - start)
-        return replace(outcome, results=[self._with_output(result) for result in outcome.results])
+            answer = self._wait(self._pool.submit(worker.run, request), cancelled)
+        if answer:
+            outcomes = dict(enumerate(pickle.loads(answer)))
+        else:
+            place = self.reached
+            outcomes = {place: self._cut_short(tasks[place], time.perf_counter() - start)}
+        last = outcomes[place := max(outcomes)]
+        return outcomes | {place: replace(last, results=[self._with_output(result) for result in last.results])}
+
+    @property
+    def reached(self) -> int:
+        """The place of the running task in its batch."""
+        return self._deadline.place
 
     def is_new_to(self, known: Known) -> bool:
         """Whether this process has yet to give the known result, or one of a method with the same code."""
@@ -104,7 +118,7 @@ class WorkerProcess:
         return self._first.get(known.task.fits[0][0]) != replace(known.task, timeout=None)
 
     def repeat(self, known: Known, payloads: Mapping[str, Payload], cancelled: Callable[[], bool]) -> Repeat:
-        found = repeat(known.result, lambda: self._run(known.task, payloads, cancelled).results[0])
+        found = repeat(known.result, lambda: self.run_batch([known.task], payloads, cancelled)[0].results[0])
         if found.passed:
             self._repeated.add(known.code)
         return found

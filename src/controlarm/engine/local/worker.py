@@ -8,7 +8,7 @@ import signal
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -29,6 +29,7 @@ from controlarm.usercode.unpacking import NotSent, unpack
 
 OUTPUT, DEADLINE, NOTICE = "output", "deadline", "notice"
 _SAMPLES_KEPT = 4
+_LONGEST_BATCH = 1.0  # seconds
 
 T = TypeVar("T")
 _session: "_Session"
@@ -54,7 +55,7 @@ def start(folder: Path, parent: int, home: str) -> None:
 
 
 def run(request: bytes) -> bytes:
-    """From a task, with the payloads that are new here, to its outcome. Plain pickle is quicker than loky's own."""
+    """From tasks, with the payloads that are new here, to outcomes. Plain pickle is quicker than loky's own."""
     return pickle.dumps(_session.run(*pickle.loads(request)))
 
 
@@ -69,15 +70,29 @@ class _Session:
 
         self._folder, self._streams = folder, streams
         self._restart = CompiledElsewhere
-        self._clock = Clock(Deadline(folder / DEADLINE))
+        self._deadline = Deadline(folder / DEADLINE)
+        self._clock = Clock(self._deadline)
         self._payloads: dict[str, Payload] = {}
         self._methods: dict[str, tuple[Method, ModuleType]] = {}
         self._load = lru_cache(_SAMPLES_KEPT)(_load)
         share_kernels(folder.parent, folder.parent / NOTICE, self._clock, may_restart=home == BUILT_IN)
         follow_sources(home)
 
-    def run(self, task: Task, payloads: Mapping[str, Payload]) -> Outcome:
+    def run(self, tasks: Sequence[Task], payloads: Mapping[str, Payload]) -> list[Outcome]:
+        """It stops at a failure, whose output is yet to be read, and when the tasks prove slow.
+
+        It never goes on after a fit that may have outlasted its timeout, or the next would be killed for that.
+        """
         self._payloads.update(payloads)
+        outcomes, until = [], time.monotonic() + min(_LONGEST_BATCH, tasks[0].timeout or _LONGEST_BATCH)
+        for place, task in enumerate(tasks):
+            self._deadline.place = place
+            outcomes.append(self._task(task))
+            if time.monotonic() > until or any(result.status != "ok" for result in outcomes[-1].results):
+                break
+        return outcomes
+
+    def _task(self, task: Task) -> Outcome:
         self._streams.reset(empty=True)
         try:
             loaded = self.with_kernels(lambda: self._load(task.source, task.max_lag))
