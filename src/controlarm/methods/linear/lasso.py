@@ -9,6 +9,7 @@ from controlarm.core.kernels import kernel
 from controlarm.core.scores import Scores
 from controlarm.methods.linear.algebra import DEPENDENT, plain
 from controlarm.methods.linear.lagged import Lagged
+from controlarm.methods.linear.lasso_bounds import screened_errors
 from controlarm.methods.linear.tuning import Folds, Penalties, Problem, tuned_regression
 from controlarm.methods.nonlinear.spline_basis import extend, remove
 
@@ -23,7 +24,8 @@ def lasso(
     refit: float = 1.0,
 ) -> Scores:
     """Absolute coefficients on standardised variables, `(K, K, max_lag)`, minimising ‖y − Xw‖² / 2n + penalty ‖w‖₁."""
-    return tuned_regression(Folds(lagged, "lasso", validation, split, refit), lasso_path, penalties, lasso_grid)
+    folds = Folds(lagged, "lasso", validation, split, refit)
+    return tuned_regression(folds, lasso_path, penalties, lasso_grid, screened_errors)
 
 
 def lasso_grid(problems: list[Problem]) -> Floats:

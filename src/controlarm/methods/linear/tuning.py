@@ -35,6 +35,8 @@ class Problem:
 
 # Weights `(penalty, target, lag × cause)` for penalties from largest to smallest.
 Path = Callable[[Problem, Floats], Floats]
+# Like `held_out_errors`, but it may give infinity for a penalty that isn't the best.
+Screen = Callable[[Problem, Floats, Path, Floats], Floats]
 
 
 class Folds:
@@ -104,14 +106,18 @@ def given_penalties(penalties: Penalties) -> Floats:
 
 
 def tuned_regression(
-    folds: Folds, path: Path, penalties: Penalties, default: Callable[[list[Problem]], Floats]
+    folds: Folds,
+    path: Path,
+    penalties: Penalties,
+    default: Callable[[list[Problem]], Floats],
+    screen: Screen | None = None,
 ) -> Scores:
     """Choose one penalty for all targets by their summed squared error on the validation rows, and refit."""
     grid = None if penalties is None else given_penalties(penalties)
     tuned = grid is None or len(grid) > 1
     refits = list(folds.refits(tuned))
     grid = default(refits) if grid is None else grid
-    best = int(np.argmin(_held_out_errors(folds, path, grid))) if tuned else 0
+    best = int(np.argmin(_summed_errors(folds, path, grid, screen))) if tuned else 0
     model = LinearModel.zero(folds.lagged, folds.lagged.max_lag)
     for problem in refits:
         model.put(problem.targets, path(problem, grid[best : best + 1])[0].T, problem.moments)
@@ -127,15 +133,17 @@ def describe_choice(what: str, grid: Floats | Indices, best: int, at_edge: bool)
     return chosen + " That is an end of the grid: a better value may lie beyond it." * at_edge
 
 
-def _held_out_errors(folds: Folds, path: Path, grid: Floats) -> Floats:
+def held_out_errors(problem: Problem, held: Floats, path: Path, grid: Floats) -> Floats:
     """Each penalty's squared error, less that of the empty model."""
+    weights, first = path(problem, grid), problem.moments.variables
+    spread = (weights.reshape(-1, len(problem.gram)) @ held[first:, first:]).reshape(weights.shape)
+    spread -= 2 * held[problem.targets, first:]
+    return np.einsum("ptc,ptc->p", weights, spread)
+
+
+def _summed_errors(folds: Folds, path: Path, grid: Floats, screen: Screen | None) -> Floats:
     folds.require_held_out()
-    variables = folds.lagged.series.variables
-    folds.lagged.require_memory(folds.method, len(grid) * variables**2 * folds.lagged.max_lag)
-    errors = np.zeros(len(grid))
-    for problem, held in folds.tuning():
-        weights = path(problem, grid)
-        spread = (weights.reshape(-1, len(problem.gram)) @ held[variables:, variables:]).reshape(weights.shape)
-        spread -= 2 * held[problem.targets, variables:]
-        errors += np.einsum("ptc,ptc->p", weights, spread)
-    return errors
+    folds.lagged.require_memory(folds.method, len(grid) * folds.lagged.series.variables**2 * folds.lagged.max_lag)
+    # One group's worse penalty may be the best for all groups together.
+    errors = screen if screen and len(folds.lagged.groups) == 1 else held_out_errors
+    return sum((errors(problem, held, path, grid) for problem, held in folds.tuning()), np.zeros(len(grid)))
