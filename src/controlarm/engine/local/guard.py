@@ -30,7 +30,9 @@ def enlist(folder: Path, parent: int) -> None:
     """Put this worker in the guard's care, at the head of a process group that its children will join."""
     try:
         if sys.platform != "win32":
-            os.setsid()
+            os.setpgid(0, 0)  # Not a session of its own, which Linux would schedule regardless of the run's `nice`.
+            for stop in signal.SIGTTIN, signal.SIGTTOU:  # A method that asks at the terminal is to fail, not to stop.
+                signal.signal(stop, signal.SIG_IGN)
         (folder / _PID).write_text(str(os.getpid()))
     except OSError:
         os._exit(1)
