@@ -115,10 +115,10 @@ class Run:
             return FitTable((fit, result(self._keys.fit(fit))) for fit in fits).measured()
 
     def missing(self, fits: Sequence[Fit]) -> list[Fit]:
-        """Those of `fits` that have no successful result here yet."""
+        """Those of `fits` that have no successful result yet, here or in the shared cache."""
         keys = [self._keys.fit(fit) for fit in fits]
         with schema.explained(self._store.path):
-            stored = self._store.stored(keys)
+            stored = self._state.stored(dict(zip(keys, fits, strict=True)))
         return [fit for fit, key in zip(fits, keys, strict=True) if key not in stored]
 
     def keep_places(self, fits: Iterable[Fit]) -> None:

@@ -28,7 +28,7 @@ class RunState:
     slow_fits: SlowFits = field(default_factory=SlowFits)
     counted: dict[str, tuple[str, str]] = field(default_factory=dict)
 
-    def stored(self, fits: Mapping[str, Fit], now_and_then: Callable[[], None]) -> dict[str, Stored]:
+    def stored(self, fits: Mapping[str, Fit], now_and_then: Callable[[], object] = bool) -> dict[str, Stored]:
         """Those of `fits`, by key, that have a successful result.
 
         What the shared cache has is copied to the store, and from then on is a stored fit like any other.
