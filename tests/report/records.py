@@ -1,5 +1,7 @@
 """A report with one of everything, in which every place that a user can name has an awkward name."""
 
+from dataclasses import replace
+
 from controlarm.core.figure_data import Gain, GainSplit, Heatmaps, Panel, Ranking, Ranks, SweepCurve, SweepPoint
 from controlarm.core.findings import CANDIDATE, Claim, Failure, Flag, Lead, MeanScore, Section
 from controlarm.core.record import FitCounts, PlanRecord, ScenarioRecord
@@ -72,6 +74,35 @@ def record(names=NAMES):
         stopped="",
         rerun="controlarm audit m.py:f --out 'a b'",
     )
+
+
+def large(violations=8):
+    """As many claims as `standard` makes, or with 30 violations `full`, with all three verdicts and long names."""
+    families, arms = ("linear", "nonlinear", "interacting", "chaotic"), ("clamp", "soft-noise", "forcing", "matched")
+    real, broken = [f"causalrivers-{n}" for n in range(6)], [f"heavy-tails-{n}" for n in range(violations)]
+    scopes = {
+        "sanity": dict.fromkeys(("above-chance", "beats-trivial", "direction"), families),
+        "architecture": {"architecture-matters": families},
+        "baselines": {"beats-baselines": families},
+        "real-data": {"wins-on-benchmark": [*real, "lorenz96", "climate"], "finds-links": real, "points-links": real},
+        "interventions": {"gains-from-interventions": arms},
+        "specificity": {"gain-is-specific": arms},
+        "character": {"has-niche": ["nonlinearity", "sample-efficiency", *broken], "stays-ahead": broken},
+        "false-alarms": {"p-values-hold": [f"no-edges-{n}" for n in range(9)]},
+    }
+    verdicts, rivals = (
+        ("survives", "refuted", "refuted", "inconclusive"),
+        ("forward-selection", "spline-granger", "ols"),
+    )
+    places = [(stage, name, scope) for stage in scopes for name in scopes[stage] for scope in scopes[stage][name]]
+    claims = tuple(
+        replace(claim(stage, scope, verdicts[n % 4], rivals[n % 3 :][:1], name), effect=n / 1000 - 0.05)
+        for n, (stage, name, scope) in enumerate(places)
+    )
+    small = record(("mine.py:method", "granger"))
+    plan = replace(small.plan, candidate="mine.py:method", preset="standard", provisional=False, controls={})
+    sections = tuple(Section(stage, f"Is it {stage}?", "Some controls.") for stage in scopes)
+    return replace(small, plan=plan, claims=claims, sections=sections, flags=(), failures=(), versions_tried=1)
 
 
 def _plan(names):

@@ -1,8 +1,11 @@
 """The HTML as a reader's browser shows it."""
 
+import numpy as np
 import pytest
-from report.records import FOREIGN, MARKUP
+from report.records import FOREIGN, MARKUP, large
 
+import controlarm as ca
+from controlarm.report.edge_page import discovery_page
 from controlarm.report.html import render_html
 
 CLIPPED = """() => {
@@ -39,10 +42,10 @@ def opened(browser, tmp_path):
     path, requests, complaints = tmp_path / "report.html", set(), []
     context = browser.new_context(offline=True)
 
-    def open_page(html, width=1400):
+    def open_page(html, width=1280):
         path.write_text(html, encoding="utf-8")
         page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 900})
+        page.set_viewport_size({"width": width, "height": 800})
         page.on("request", lambda request: request.url.startswith("data:") or requests.add(request.url))
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)
@@ -54,12 +57,46 @@ def opened(browser, tmp_path):
     assert (requests, complaints) == ({path.as_uri()}, [])
 
 
-@pytest.mark.parametrize("width", [400, 1400])
+@pytest.mark.parametrize("width", [390, 1280])
 def test_nothing_is_clipped(opened, audited, awkward, width):
     for report in (audited[0], awkward):
         page = opened(render_html(report), width)
         assert page.locator("figure svg").count() >= 8
         assert page.evaluate(CLIPPED) == []
+
+
+@pytest.fixture(scope="module")
+def pages():
+    """An audit of the size of `standard`, a benchmark and a discovery."""
+    x = np.random.default_rng(0).standard_normal((300, 4))
+    x[1:, 1] += x[:-1, 0]
+    methods, scenarios = ["granger", "lasso", "correlation"], ["random", "additive"]
+    benchmark = ca.benchmark(methods, scenarios=scenarios, replicates=3, jobs=1, progress=False)
+    return {
+        "audit": render_html(large()),
+        "benchmark": render_html(benchmark),
+        "discover": discovery_page(ca.find_edges(x)),
+    }
+
+
+@pytest.mark.parametrize(
+    ("kind", "said"), [("audit", "Next, put"), ("benchmark", "best mean rank"), ("discover", "1 edge")]
+)
+def test_the_answer_and_a_figure_are_in_view_and_a_phone_clips_nothing(opened, pages, kind, said):
+    page = opened(pages[kind], 1280)
+    for part in (page.get_by_text(said).first, *page.locator("figure").first.locator("svg").all()):
+        box = part.bounding_box()
+        assert box["y"] + box["height"] <= 800
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate(CLIPPED) == []
+
+
+def test_detail_is_folded_on_a_screen_and_whole_on_paper(opened, plain):
+    page = opened(render_html(plain))
+    shown = "document.querySelector('.ca-verdicts').checkVisibility()"
+    assert not page.evaluate(shown)
+    page.emulate_media(media="print")
+    assert page.evaluate(shown) or not page.evaluate("CSS.supports('selector(::details-content)')")
 
 
 def test_nothing_is_clipped_in_print(opened, awkward):
@@ -83,6 +120,7 @@ def test_clipping_would_be_seen(opened, plain, damage):
 
 def test_names_stay_text(opened, awkward):
     page = opened(render_html(awkward))
+    page.get_by_text("Is it second?").click()
     prose, labels = page.locator(".ca-verdicts").last.inner_text(), page.locator("svg text").all_text_contents()
     for name in MARKUP + FOREIGN:
         assert f"Ask {name} now." in prose

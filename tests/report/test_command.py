@@ -50,6 +50,7 @@ def saved(folder, report):
 def test_each_format_is_what_the_audit_made(run, store, audited):
     report, folder = audited
     assert run(store) == (0, f"{report}\n", "")
+    assert all(f"{claim.claim}, {claim.scope}." in run(store, "--verbose")[1] for claim in report.claims[::5])
     assert run(store, "--format", "html") == (0, render_html(report), "")
     assert run(store, "--format", "md") == (0, render_markdown(report), "")
     assert run(store, "--format", "json") == (0, (folder / "report.json").read_text(encoding="utf-8"), "")
@@ -67,7 +68,7 @@ def test_out_names_the_format(run, store, tmp_path):
 def test_latex_says_where_its_figures_are(run, plain, tmp_path, caplog, out, figures):
     small = type(plain)(**vars(plain) | {"sections": plain.sections[1:]})
     status, text, _ = run(saved(tmp_path / "run", small), "--format", "latex", *(["--out", out] if out else []))
-    [figure] = tmp_path.glob(f"{figures}/*.pdf")
+    [figure] = tmp_path.glob(f"{figures}/claims.pdf")
     source = (tmp_path / out).read_text(encoding="utf-8") if out else text
     assert status == 0
     assert f"{{{figure.parent.name}/{figure.name}}}" in source

@@ -6,11 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure as Page
+from report.records import large
 
 from controlarm.report.blocks import Figure
-from controlarm.report.figures.panel import limits, shortened
+from controlarm.report.figures.overview import overview
+from controlarm.report.figures.panel import ROW_NAME, limits, shortened
 from controlarm.report.figures.rendering import draw, panels_svg
 from controlarm.report.outline import outline
+from controlarm.report.wording import SIGNS
 
 
 def drawn(record, name, index=0):
@@ -22,7 +25,7 @@ def drawn(record, name, index=0):
 
 def points(axes):
     """`(low, value, high, filled)` by the name of the row."""
-    names = [label.get_text() for label in axes.get_yticklabels()]
+    names = [text.get_text() for text in axes.texts if text.get_gid() == ROW_NAME]
     return {
         names[int(ys[1])]: (*xs[:3], line.get_markerfacecolor() == line.get_color())
         for line in axes.lines
@@ -40,6 +43,26 @@ def test_leads(plain):
     assert margin.get_xdata()[0] == plain.plan.margin
 
 
+def test_a_panel_of_many_controls_keeps_the_strongest(awkward):
+    leads = awkward.claims[1].leads
+    assert sorted(value for _, value, _, _ in points(drawn(awkward, "first-leads", 1)).values()) == [
+        lead.effect for lead in leads[:12]
+    ]
+
+
+@pytest.mark.parametrize("columns", [2, 3])
+def test_the_overview_has_each_claim_once_with_its_verdict_lead_and_rival(columns):
+    report, shown = large(), []
+    panels = overview(report).panels(columns)
+    for panel in panels:
+        draw(panel, axes := Page(dpi=72).add_axes((0, 0, 1, 1)), 0, 300)
+        marks = [line.get_xydata()[1::4] for line in axes.lines if line.get_marker() == "o"]
+        for row, lead in sorted((row, lead) for lead, row in np.concatenate(marks)):
+            shown.append((*(text.get_text() for text in axes.texts if round(text.get_position()[1]) == row), lead))
+    assert len(panels) == columns
+    assert shown == [(SIGNS[c.verdict], c.scope, c.control, c.effect) for c in report.claims]
+
+
 def test_gains_start_at_zero_on_either_side(plain):
     size, rest, _ = drawn(plain, "first-gains").collections
     ends = [[bar[:, 0].tolist() for bar in bars.get_segments() if len(bar) == 2][:2] for bars in (size, rest)]
@@ -48,7 +71,7 @@ def test_gains_start_at_zero_on_either_side(plain):
 
 def test_ranks_shade_what_is_chance(plain):
     axes = drawn(plain, "second-ranks")
-    assert {name: value for name, (_, value, _, filled) in points(axes).items() if filled} == {"candidate": 0.94}
+    assert {name: value for name, (_, value, _, filled) in points(axes).items() if filled} == {"pcmci granger": 0.94}
     [chance] = axes.patches
     corners = (chance.get_transform() - axes.transData).transform(chance.get_path().vertices)
     assert corners[:, 0].max() == pytest.approx(0.8)

@@ -11,22 +11,26 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from report.records import FOREIGN, MARKUP, TRACEBACK, record
 
+import controlarm as ca
+from controlarm.report.answer import answer
 from controlarm.report.claims import CLAIM_COLUMNS, claim_rows, csv_text
 from controlarm.report.html import render_html
 from controlarm.report.markdown import render_markdown
 from controlarm.report.methods import methods
+from controlarm.report.naming import named
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
-def test_html_has_verdicts_then_evidence_then_the_rest(audited):
+def test_html_has_the_answer_then_evidence_then_the_rest(audited):
     report, _ = audited
     html = unescape(render_html(report))
-    headings = ["Verdicts", "Evidence", "Flags", "Failures", "What was not tested", "Methods", "How to rerun it"]
+    headings = ["Verdicts and evidence", "Failures", "Flags", "What was not tested", "Methods", "How to rerun it"]
     assert re.findall("<h2>(.*?)</h2>", html) == headings
-    verdicts, evidence = html.split("<h2>Evidence</h2>")
-    assert all(claim.reason in verdicts for claim in report.claims)
-    assert all(section.question in evidence and section.controls in evidence for section in report.sections)
+    top, evidence = html.split("<h2>Verdicts and evidence</h2>")
+    assert all(sentence in top for sentence in answer(report).sentences)
+    assert all(claim.reason in evidence for claim in named(report).claims)
+    assert all(section.question in evidence and section.controls in evidence for section in named(report).sections)
     assert report.failures[0].rerun in evidence
     assert report.rerun in evidence
 
@@ -55,6 +59,19 @@ def test_no_name_changes_the_structure_of_markdown(name):
         return re.findall(r"</?\w+", MARKDOWN.render(render_markdown(record((first, "other")))))
 
     assert tags(name) == tags("name")
+
+
+@pytest.mark.parametrize("render", [render_html, render_markdown])
+def test_the_method_is_called_by_its_name_and_only_the_best_is_bold(audited, render):
+    report, _ = audited
+    for stored in (report, ca.load_run(Path(__file__).parents[1] / "fixtures" / "format-1" / "audit")):
+        text = render(stored)
+        html = text if render is render_html else MARKDOWN.render(text)
+        assert not re.search(r"(?i)(?<!/)\bcandidate", html)  # It stays in a fit's name, which --debug takes.
+        assert stored.plan.code[:12] in html
+        assert not re.search("font-weight: (bold|[5-9])|font: (bold|[5-9]00)", html)
+        bold = re.findall("<strong>(.*?)</strong>", html)
+        assert bold and all(re.fullmatch(r"[01]\.\d{3}( \(\d+\))?", cell) for cell in bold)
 
 
 def test_csv_keeps_numbers_and_disarms_formulas(awkward):

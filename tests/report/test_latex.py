@@ -37,7 +37,7 @@ def test_it_compiles_and_names_stay_text(awkward, tmp_path):
     log, text = compiled(latex, tmp_path)
     assert "Overfull" not in log
     assert r"\toprule" in latex.source
-    assert len(latex.figures) == 5
+    assert len(latex.figures) == 6
     assert "missing" not in text
     figure = text_of(tmp_path / "figures" / "first-leads.pdf")
     for name in ("".join(name.split()) for name in MARKUP):

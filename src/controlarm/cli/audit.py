@@ -44,6 +44,7 @@ def command(
     config: options.Config = None,
     dry_run: options.DryRun = False,
     confirm: Annotated[bool, flag("--confirm", None, "Draw fresh seeds from the hash of the method's code.")] = False,
+    verbose: options.Verbose = False,
     debug: options.Debug = None,
     data: options.Data = None,
     card: options.Card = None,
@@ -102,7 +103,7 @@ def command(
         return
     folder = folder_for(planned.record.preset)
     report = run_audit(planned, execution, folder, seconds)
-    print_report(report, Console())
+    print_report(report, Console(), verbose)
     print(printable(f"The report is in {folder / 'report.html'}"), file=sys.stderr)
     survived = {claim.stage for claim in report.claims if claim.verdict == "survives"}
     unmet = [each for each in require or () if each not in survived]

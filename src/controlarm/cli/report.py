@@ -16,10 +16,11 @@ def command(
     out: Annotated[Path | None, flag("--out", "FILE", "Write to this file instead of standard output.")] = None,
     table: Annotated[bool, flag("--table", None, "Only the table of methods by scenarios: latex, md or csv.")] = False,
     metric: options.Metrics = None,
+    verbose: options.Verbose = False,
 ) -> None:
     """Show a finished run's summary again, or write its report in a format. Nothing is fitted."""
     if not (form or out or table or metric):
-        _show_summary(folder)
+        _show_summary(folder, verbose)
         return
     from controlarm.studies.tables import render
 
@@ -28,7 +29,7 @@ def command(
         sys.stdout.buffer.write(text.encode())  # Every format is UTF-8, whatever the terminal's encoding.
 
 
-def _show_summary(folder: Path) -> None:
+def _show_summary(folder: Path, verbose: bool) -> None:
     from rich.console import Console
 
     from controlarm.report.reproduction import Reproduction, print_reproduction
@@ -39,4 +40,4 @@ def _show_summary(folder: Path) -> None:
     if isinstance(report, Reproduction):
         print_reproduction(report, Console(width=None if sys.stdout.isatty() else 120))
     else:
-        print_report(report, Console())
+        print_report(report, Console(), verbose)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from controlarm.core.benchmark_record import BenchmarkRecord
 from controlarm.core.text import count, listing
 from controlarm.report import wording
+from controlarm.report.benchmark_answer import benchmark_answer
 from controlarm.report.blocks import Block, Code, Document, Heading, Paragraph, Row, Table
 from controlarm.report.failures import failures
 from controlarm.report.figures import mean_ranks
@@ -16,8 +17,8 @@ _ROUTINE = ("grid-edge", "tuning", "stale-fits", "noisy-repeats")
 
 
 def benchmark_outline(record: BenchmarkRecord) -> Document:
-    blocks: list[Block] = [*warnings(record), Heading("Results")]
-    blocks += [*(layout.block for layout in layouts(record.table, _WIDEST)), mean_ranks.figure(record.table)]
+    blocks: list[Block] = [*warnings(record), benchmark_answer(record), mean_ranks.figure(record.table)]
+    blocks += [Heading("Results"), *(layout.block for layout in layouts(record.table, _WIDEST))]
     blocks += [_times(record), *tuning(record), *flags(record), *failures(record.failures)]
     blocks += [Heading("Methods"), Paragraph(_methods(record)), scenario_table(record.plan.scenarios)]
     blocks += [Paragraph(note, tone="quiet") for note in record.notes]

@@ -1,31 +1,47 @@
 """A report as a sequence of blocks. Their text is plain: each format escapes it in its own way."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from controlarm.core.findings import Claim, Section
+from controlarm.core.findings import Claim
 from controlarm.report.figures.panel import Panel
-from controlarm.report.wording import tally
 
 
 @dataclass(frozen=True)
 class Heading:
-    """`stage` is the name of the stage whose question this is. The overview links to those that are `anchored`."""
+    """`stage` names the stage whose question this is, and `claims` are that stage's.
+
+    A page hides what follows a `folded` heading, up to the next heading, until the reader opens it.
+    """
 
     text: str
     level: Literal[1, 2] = 1
     stage: str = ""
-    anchored: bool = False
+    claims: Sequence[Claim] = ()
+    folded: bool = False
 
 
 @dataclass(frozen=True)
 class Paragraph:
-    """`opening` is set in bold before the text."""
+    """`opening` is a label before the text."""
 
     text: str
     opening: str = ""
     tone: Literal["plain", "quiet", "notice", "warning"] = "plain"
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The few sentences that a report opens with, and one for a reader to paste into a paper."""
+
+    sentences: Sequence[str]
+    quotable: str = ""
+
+    @property
+    def paragraphs(self) -> list[Paragraph]:
+        quoted = [Paragraph(self.quotable, "For your paper:", "notice")] if self.quotable else []
+        return [Paragraph(" ".join(self.sentences)), *quoted]
 
 
 @dataclass(frozen=True)
@@ -42,15 +58,12 @@ class Verdicts:
 class Row:
     """A `head` names the columns, and a `group` is one cell that names the rows under it.
 
-    Every cell of a `strong` row is in bold. In another row, those whose indices are in `bold` are.
+    A page may tint a `marked` row. The cells whose indices are in `bold` are the best: nothing else is ever bold.
     """
 
     cells: Sequence[str]
-    kind: Literal["head", "group", "body", "strong"] = "body"
+    kind: Literal["head", "group", "body", "marked"] = "body"
     bold: frozenset[int] = frozenset()
-
-    def is_bold(self, index: int) -> bool:
-        return self.kind == "strong" or index in self.bold
 
 
 @dataclass(frozen=True)
@@ -65,14 +78,11 @@ class Table:
 
 @dataclass(frozen=True)
 class Overview:
-    """Each stage with its claims."""
+    """All claims at once: as a figure of at most so many `panels` as a format has room for, or else as a `table`."""
 
-    stages: Sequence[tuple[Section, Sequence[Claim]]]
-
-    @property
-    def table(self) -> Table:
-        rows = [Row((s.stage, s.question, ", ".join(tally(claims).values()))) for s, claims in self.stages]
-        return Table("", [Row(("Stage", "Question", "Claims"), "head"), *rows], words=3, detail=False)
+    caption: str
+    panels: Callable[[int], Sequence[Panel]]
+    table: Table
 
 
 @dataclass(frozen=True)
@@ -84,7 +94,7 @@ class Figure:
     panels: Sequence[Panel]
 
 
-Block = Heading | Paragraph | Code | Verdicts | Table | Overview | Figure
+Block = Heading | Answer | Paragraph | Code | Verdicts | Table | Overview | Figure
 
 
 @dataclass(frozen=True)
@@ -94,5 +104,5 @@ class Document:
     blocks: Sequence[Block]
 
 
-def emphasis(strong: bool) -> Literal["strong", "body"]:
-    return "strong" if strong else "body"
+def emphasis(marked: bool) -> Literal["marked", "body"]:
+    return "marked" if marked else "body"

@@ -6,9 +6,12 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from controlarm.report.blocks import Document, Figure
+from controlarm.report.blocks import Block, Document, Figure, Overview
+from controlarm.report.figures.panel import Panel
 from controlarm.report.outline import Reportable, outline
-from controlarm.report.wording import tally, visible
+from controlarm.report.wording import SIGNS, tally, visible
+
+_COLUMNS = 3  # of the figure of all claims
 
 
 def render_html(record: Reportable | Document, pictures: Sequence[str] | None = None) -> str:
@@ -23,12 +26,18 @@ def render_fragment(record: Reportable | Document) -> str:
 
 def draw_pictures(document: Document) -> list[str]:
     """The SVG of each of the document's panels, in order."""
-    panels = [panel for block in document.blocks if isinstance(block, Figure) for panel in block.panels]
+    panels = [panel for block in document.blocks for panel in _panels(block)]
     if not panels:
         return []
     from controlarm.report.figures.rendering import panels_svg  # Matplotlib takes a while to load.
 
     return panels_svg(panels)
+
+
+def _panels(block: Block) -> Sequence[Panel]:
+    if isinstance(block, Overview):
+        return block.panels(_COLUMNS)
+    return block.panels if isinstance(block, Figure) else ()
 
 
 def _rendered(template: str, document: Document, pictures: Sequence[str] | None, links: bool) -> str:
@@ -46,5 +55,5 @@ def _template(name: str) -> Template:
         lstrip_blocks=True,
         finalize=lambda value: visible(value) if type(value) is str else value,
     )
-    environment.filters.update(kind=lambda block: type(block).__name__, tally=tally)
+    environment.filters.update(kind=lambda block: type(block).__name__, tally=tally, panels=_panels, sign=SIGNS.get)
     return environment.get_template(name)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from string import Template
 
-from controlarm.report.blocks import Code, Figure, Heading, Overview, Paragraph, Row, Table, Verdicts
-from controlarm.report.figures.rendering import FULL_WIDTH, panels_pdf, width_of
+from controlarm.report.blocks import Answer, Code, Figure, Heading, Overview, Paragraph, Row, Table, Verdicts
+from controlarm.report.figures.rendering import COLUMNS, FULL_WIDTH, panels_pdf, width_of
 from controlarm.report.latex_text import declarations, tex, tex_code
 from controlarm.report.outline import Reportable, outline
 from controlarm.report.wording import visible
@@ -30,6 +30,8 @@ def render_latex(record: Reportable, figure_folder: str) -> Latex:
     for block in document.blocks:
         if isinstance(block, Heading):
             stage = block.stage
+        if isinstance(block, Overview):
+            block = Figure("claims", block.caption, block.panels(COLUMNS))
         if isinstance(block, Figure):
             path = f"{figure_folder}/{block.name}.pdf"
             figures[path] = panels_pdf(block.panels)
@@ -47,12 +49,14 @@ def render_latex(record: Reportable, figure_folder: str) -> Latex:
     return Latex(skeleton.substitute(fields, characters="\n".join(declarations("".join(fields.values())))), figures)
 
 
-def _block(block: Heading | Paragraph | Code | Verdicts | Table | Overview) -> str:
+def _block(block: Heading | Answer | Paragraph | Code | Verdicts | Table) -> str:
     match block:
         case Heading(text, level, stage):
             return rf"\{'sub' * (level - 1)}section*{{{tex(f'{stage}: {text}' if stage else text)}}}"
+        case Answer():
+            return "\n\n".join(map(_block, block.paragraphs))
         case Paragraph(text, opening, tone):
-            words = (rf"\textbf{{{tex(opening)}}} " if opening else "") + tex(text)
+            words = (rf"\emph{{{tex(opening)}}} " if opening else "") + tex(text)
             return {"plain": words, "quiet": rf"{{\small {words}\par}}"}.get(tone, rf"\notice{{{words}}}")
         case Code(text):
             lines = "\n".join(rf"\mbox{{}}{tex_code(line)}\par" for line in visible(text).split("\n"))
@@ -60,8 +64,6 @@ def _block(block: Heading | Paragraph | Code | Verdicts | Table | Overview) -> s
         case Verdicts(claims):
             items = [rf"\item[{c.verdict}] \emph{{{tex(f'{c.claim}, {c.scope}')}.}} {tex(c.reason)}" for c in claims]
             return "\n".join([r"\begin{verdicts}", *items, r"\end{verdicts}"]) if items else ""
-        case Overview():
-            return _table(block.table)
         case Table():
             return _table(block)
 
@@ -101,7 +103,7 @@ def _table(table: Table) -> str:
 
 def _widths(table: Table) -> list[float]:
     """Columns as wide as their cells, in characters. Those of words give way where all don't fit."""
-    body = [row.cells for row in table.rows if row.kind in ("body", "strong")]
+    body = [row.cells for row in table.rows if row.kind in ("body", "marked")]
     heads = [row.cells for row in table.rows if row.kind == "head"]
     wanted = []
     for index in range(len(heads[0])):
@@ -121,5 +123,5 @@ def _height(row: Row, widths: list[float]) -> float:
 def _row(row: Row, columns: int) -> str:
     if row.kind == "group":
         return rf"\addlinespace\multicolumn{{{columns}}}{{l}}{{\rlap{{\emph{{{tex(row.cells[0])}}}}}}}\\*"
-    cells = (rf"\textbf{{{tex(cell)}}}" if row.is_bold(index) else tex(cell) for index, cell in enumerate(row.cells))
+    cells = (rf"\textbf{{{tex(cell)}}}" if index in row.bold else tex(cell) for index, cell in enumerate(row.cells))
     return " & ".join(cells) + r" \\"

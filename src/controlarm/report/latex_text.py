@@ -22,6 +22,8 @@ _ESCAPES = str.maketrans(
         "→": r"$\rightarrow$",
         "±": r"$\pm$",
         "†": r"$^\dagger$",
+        "✓": r"$\surd$",
+        "✕": r"$\times$",
         "×": r"$\times$",
         "²": r"\textsuperscript{2}",
     }

@@ -4,7 +4,7 @@ import html
 import re
 
 from controlarm.core.benchmark_record import ScoreTable
-from controlarm.report.blocks import Block, Code, Figure, Heading, Overview, Paragraph, Row, Table, Verdicts
+from controlarm.report.blocks import Answer, Block, Code, Figure, Heading, Overview, Paragraph, Row, Table, Verdicts
 from controlarm.report.outline import Reportable, outline
 from controlarm.report.score_tables import layouts
 from controlarm.report.wording import one_line, visible
@@ -32,16 +32,18 @@ def _block(block: Block) -> str:
     match block:
         case Heading(text, level, stage):
             return f"{'#' * (level + 1)} {_text(f'{stage}: {text}' if stage else text)}"
+        case Answer():
+            return "\n\n".join(map(_block, block.paragraphs))
         case Paragraph(text, opening, tone):
-            words = f"**{_text(opening)}** {_text(text)}" if opening else _LIST_MARK.sub(r"\1\\\2", _text(text))
+            words = f"*{_text(opening)}* {_text(text)}" if opening else _LIST_MARK.sub(r"\1\\\2", _text(text))
             return f"> {words}" if tone in ("notice", "warning") else words
         case Code(text):
             fence = "`" * (1 + max(map(len, ["``", *re.findall("`+", text)])))
             return f"{fence}text\n{visible(text)}\n{fence}"
         case Verdicts(claims):
-            return "\n".join(f"- **{c.verdict}** ({_text(f'{c.claim}, {c.scope}')}): {_text(c.reason)}" for c in claims)
+            return "\n".join(f"- *{c.verdict}* ({_text(f'{c.claim}, {c.scope}')}): {_text(c.reason)}" for c in claims)
         case Overview():
-            return _table(block.table)
+            return _block(block.table)
         case Table():
             return f"{_text(block.caption)}:\n\n{_table(block)}"
         case Figure():
@@ -58,6 +60,6 @@ def _table(table: Table) -> str:
 
 
 def _row(row: Row, columns: int) -> str:
-    marks = ("*" if row.kind == "group" else "**" * row.is_bold(index) for index in range(len(row.cells)))
+    marks = ("*" if row.kind == "group" else "**" * (index in row.bold) for index in range(len(row.cells)))
     cells = [cell and f"{mark}{cell}{mark}" for mark, cell in zip(marks, map(_text, row.cells), strict=True)]
     return f"| {' | '.join(cells + [''] * (columns - len(cells)))} |"

@@ -8,12 +8,15 @@ from controlarm.core.findings import Section
 from controlarm.core.record import Record
 from controlarm.core.text import listing
 from controlarm.report import wording
+from controlarm.report.answer import answer
 from controlarm.report.benchmark import benchmark_outline
-from controlarm.report.blocks import Block, Code, Document, Figure, Heading, Overview, Paragraph, Table, Verdicts
+from controlarm.report.blocks import Block, Code, Document, Figure, Heading, Paragraph, Table, Verdicts
 from controlarm.report.failures import failures
 from controlarm.report.figures import leads, means
 from controlarm.report.figures.catalogue import by_kind
+from controlarm.report.figures.overview import overview
 from controlarm.report.methods import methods
+from controlarm.report.naming import by_name, named
 from controlarm.report.reproduction import Reproduction, reproduction_outline
 
 Reportable = Record | BenchmarkRecord | Reproduction
@@ -26,11 +29,13 @@ def outline(record: Reportable | Document) -> Document:
         return benchmark_outline(record)
     if isinstance(record, Reproduction):
         return reproduction_outline(record)
-    blocks: list[Block] = [*warnings(record), *cautions(record), *_verdicts(record), Heading("Evidence")]
+    record = named(record)
+    blocks: list[Block] = [*warnings(record), answer(record), *([overview(record)] if record.claims else [])]
+    blocks += [*cautions(record), Heading("Verdicts and evidence")]
     for section in record.sections:
         blocks += _evidence(record, section)
-    blocks += [*_flags(record), *failures(record.failures), *_not_tested(record)]
-    blocks += [Heading("Methods"), *methods(record), *(Paragraph(note, tone="quiet") for note in record.notes)]
+    blocks += [*failures(record.failures), *_flags(record), *_not_tested(record)]
+    blocks += [Heading("Methods"), *_methods(record), *(Paragraph(note, tone="quiet") for note in record.notes)]
     blocks += [
         Heading("How to rerun it"),
         Code(wording.rerun(record)),
@@ -49,40 +54,36 @@ def warnings(record: Record) -> Iterator[Paragraph]:
 
 def cautions(record: Record) -> Iterator[Paragraph]:
     """How far the verdicts can be trusted."""
-    for flag in record.flags:
-        if flag.code in wording.READ_FIRST:
-            yield Paragraph(flag.message, wording.READ_FIRST[flag.code], "notice")
-    if record.plan.provisional:
-        yield Paragraph(wording.provisional(record.plan), "Provisional.", "notice")
+    for code, opening in wording.READ_FIRST.items():
+        if messages := [flag.message for flag in record.flags if flag.code == code]:
+            others = f" The flags have {len(messages) - 1} more like this." * (len(messages) > 1)
+            yield Paragraph(messages[0] + others, opening, "notice")
     if tried := wording.versions_tried(record):
         yield Paragraph(tried, "Tried before.", "notice")
 
 
-def _verdicts(record: Record) -> Iterator[Block]:
-    stages = [(section, wording.claims_of(record, section.stage)) for section in record.sections]
-    yield Heading("Verdicts")
-    if len(stages) > 1:
-        yield Overview(stages)
-    for section, claims in stages:
-        yield Heading(section.question, 2, section.stage)
-        yield Verdicts(claims)
-
-
 def _evidence(record: Record, section: Section) -> Iterator[Block]:
+    claims = wording.claims_of(record, section.stage)
     shown = [
-        *leads.in_full(wording.claims_of(record, section.stage), record.plan),
+        *leads.in_full(claims, record.plan),
         *(block for kind, exhibits in by_kind(section) for block in kind.in_full(exhibits, record.plan)),
         *(Paragraph(note, tone="quiet") for note in wording.gathered(section.notes)),
-        *means.in_full([score for score in record.scores if score.stage == section.stage]),
+        *means.in_full([score for score in record.scores if score.stage == section.stage], record.plan),
     ]
-    yield Heading(section.question, 2, section.stage, anchored=True)
+    yield Heading(section.question, 2, section.stage, claims, folded=True)
+    yield Verdicts(claims)
     yield Paragraph(section.controls, "Controls:")
     for block in sorted(shown, key=lambda block: isinstance(block, Table)):
         yield replace(block, name=f"{section.stage}-{block.name}") if isinstance(block, Figure) else block
 
 
+def _methods(record: Record) -> Iterator[Block]:
+    for block in methods(record):
+        yield replace(block, text=by_name(block.text, record.plan)) if isinstance(block, Paragraph) else block
+
+
 def _flags(record: Record) -> Iterator[Block]:
-    yield Heading("Flags")
+    yield Heading("Flags", folded=True)
     for flag in record.flags:
         yield Paragraph(flag.message, f"{flag.code}:", "plain" if wording.is_warning(flag) else "quiet")
     if not record.flags:
@@ -90,7 +91,7 @@ def _flags(record: Record) -> Iterator[Block]:
 
 
 def _not_tested(record: Record) -> Iterator[Block]:
-    yield Heading("What was not tested")
+    yield Heading("What was not tested", folded=True)
     for claim in record.claims:
         if claim.verdict == "not tested":
             yield Paragraph(claim.reason, f"{claim.stage}, {claim.claim}, {claim.scope}:")

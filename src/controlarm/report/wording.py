@@ -11,8 +11,9 @@ from controlarm.core.record import FitCounts, PlanRecord, Record
 from controlarm.core.text import count, printable
 
 MISSING = "–"
+SIGNS: dict[Verdict, str] = {"survives": "✓", "refuted": "✕", "inconclusive": "?", "not tested": "–"}
 MISWIRED = ("transposed", "inverted")
-# The flags that stand at the top of a report, with their opening words.
+# The flags that stand beside a report's answer, with their opening words.
 READ_FIRST = {"no-causality-needed": "No causality needed.", "left-out": "Left out."}
 
 # Marks that reorder the text around them, and code points that no file can hold.
@@ -27,6 +28,16 @@ def visible(text: str) -> str:
 
 def one_line(text: str) -> str:
     return _BREAKS.sub(" ", visible(text))
+
+
+def clipped(text: str, longest: int) -> str:
+    """`text` on one line, without as much of its middle as is too much. Names often differ only at their ends."""
+    text, half = one_line(text), (longest - 1) // 2
+    return text if len(text) <= longest else f"{text[: longest - 1 - half]}…{text[-half:]}"
+
+
+def short_hash(digest: str) -> str:
+    return digest[:12]
 
 
 def number(value: float | None, form: str = "+.3f") -> str:
@@ -63,13 +74,19 @@ def rerun(record: Record) -> str:
     return f"{command.replace(' --confirm', f' --seed {plan.seed}')} --protocol 1"
 
 
+def seed(plan: PlanRecord) -> str:
+    return f"confirming seed {plan.seed}" if plan.confirm else f"seed {plan.seed}"
+
+
+def replicates(plan: PlanRecord) -> str:
+    return f"{count(plan.systems, 'replicate')} a scenario"
+
+
 def subtitle(record: Record) -> str:
     plan = record.plan
-    seed = f"confirming seed {plan.seed}" if plan.confirm else f"seed {plan.seed}"
-    return (
-        f"Preset {plan.preset} of {protocol_name(plan.protocol, plan.draft)}, "
-        f"{count(plan.systems, 'replicate')} a scenario, {seed}, controlarm {record.version}"
-    )
+    parts = [f"Preset {plan.preset}", protocol_name(plan.protocol, plan.draft), replicates(plan), seed(plan)]
+    parts += [f"controlarm {record.version}", *([f"hash {short_hash(plan.code)}"] if plan.code else [])]
+    return ", ".join(parts)
 
 
 def claims_of(record: Record, stage: str) -> tuple[Claim, ...]:
@@ -86,14 +103,6 @@ def tally(claims: Iterable[Claim]) -> dict[Verdict, str]:
     }
 
 
-def provisional(plan: PlanRecord) -> str:
-    remedy = "Run --preset standard" if plan.preset == "quick" else "Run the preset with all of its replicates"
-    return (
-        f"With {count(plan.systems, 'replicate')} a scenario, these verdicts are a first look: a method that now "
-        f"and then collapses can survive by luck. {remedy} before you cite them."
-    )
-
-
 def is_warning(flag: Flag) -> bool:
     """Whether a flag puts the verdicts in doubt. Any tuned method now and then picks the end of a grid."""
     return flag.code in MISWIRED or (flag.method == CANDIDATE and flag.code != "grid-edge")
@@ -107,16 +116,16 @@ def versions_tried(record: Record) -> str:
     if record.versions_tried < 2:
         return ""
     if record.plan.confirm:
-        return f"{record.versions_tried} versions of the candidate have had a confirming run in this folder: say so."
+        return f"{record.versions_tried} versions of the method have had a confirming run in this folder: say so."
     return (
-        f"{record.versions_tried} versions of the candidate have been tried on these seeds, so a lead may come from "
+        f"{record.versions_tried} versions of the method have been tried on these seeds, so a lead may come from "
         "the trying. Use --confirm for fresh seeds."
     )
 
 
 def failed(failure: Failure) -> str:
-    who = "the candidate" if failure.method == CANDIDATE else failure.method
-    return f"{count(failure.count, 'fit')} of {who} {'timed out' if failure.status == 'timeout' else 'failed'}:"
+    ending = "timed out" if failure.status == "timeout" else "failed"
+    return f"{count(failure.count, 'fit')} of {failure.method} {ending}:"
 
 
 def gathered(notes: Iterable[str]) -> list[str]:

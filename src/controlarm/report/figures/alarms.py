@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 from controlarm.core.figure_data import AlarmRates
 from controlarm.core.record import PlanRecord
 from controlarm.report.blocks import Block, Figure, Paragraph, Table
-from controlarm.report.figures.panel import BLUE, INK, MUTED, ROW, VERMILION, Panel, intervals, limits, name_rows
+from controlarm.report.figures.panel import INK, MUTED, ROW, VERDICT_COLOURS, Panel, intervals, limits, name_rows
 from controlarm.report.wording import interval_name, number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_COLOURS = {"survives": BLUE, "refuted": VERMILION, "inconclusive": MUTED}
 _LEFT = 170
 
 
@@ -37,7 +36,7 @@ def _panel(exhibit: AlarmRates) -> Panel:
         name_rows(axes, [each.scenario for each in exhibit.rates], _LEFT)
         axes.axvline(exhibit.stated, color=INK, linewidth=0.9)
         axes.axvline(exhibit.tolerated, color=MUTED, linewidth=0.9, linestyle="--")
-        for verdict, colour in _COLOURS.items():
+        for verdict, colour in VERDICT_COLOURS.items():
             rows = {row: (r.low, r.rate, r.high) for row, r in enumerate(exhibit.rates) if r.verdict == verdict}
             intervals(axes, rows, colour, filled=verdict == "refuted")
 

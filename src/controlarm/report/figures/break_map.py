@@ -12,6 +12,7 @@ from controlarm.core.record import PlanRecord
 from controlarm.core.text import listing
 from controlarm.report.blocks import Block, Figure, Paragraph, Row, Table, emphasis
 from controlarm.report.figures.panel import BLUE, INK, SMALL, VERMILION, WASH, Panel, gutter, name_rows
+from controlarm.report.naming import name
 from controlarm.report.wording import MISSING, interval, interval_name, number
 
 if TYPE_CHECKING:
@@ -25,9 +26,9 @@ _WORST = 3
 def in_full(maps: Sequence[BreakMap], plan: PlanRecord) -> Iterator[Block]:
     rows = [row for each in maps for row in each.rows]
     caption = (
-        "Where the candidate breaks. Each row is a violation, and each cell names its level. The first panel has the "
+        f"Where {name(plan)} breaks. Each row is a violation, and each cell names its level. The first panel has the "
         f"lead over the best control: a frame marks the first level at which it is under the margin, {plan.margin:g}. "
-        "The second has the candidate's own AUROC, shaded by how far it has moved from the first column."
+        "The second has its own AUROC, shaded by how far it has moved from the first column."
     )
     panels = [_panel(*group, leads) for group in _by_scenario(rows).items() for leads in (True, False)]
     yield Figure("map", caption, panels)
@@ -37,8 +38,9 @@ def in_full(maps: Sequence[BreakMap], plan: PlanRecord) -> Iterator[Block]:
         table.append(Row([f"{row.violation}, on {row.scenario}"], "group"))
         for p, auroc in zip(row.points, row.aurocs, strict=True):
             figures = number(auroc, ".3f"), number(p.effect), interval(p.low, p.high)
-            table.append(Row((f"{p.value:g}", p.control or MISSING, *figures), emphasis(p.value == row.falls_at)))
-    yield Table("The candidate at each level of each violation", table, words=2)
+            falls = p.value == row.falls_at
+            table.append(Row((f"{p.value:g}" + " (falls)" * falls, p.control or MISSING, *figures), emphasis(falls)))
+    yield Table(f"{name(plan)} at each level of each violation", table, words=2)
     meanings = [Row(cells) for cells in {row.violation: row.meaning for row in rows}.items()]
     yield Table("What each violation does", [Row(("Violation", "At a level"), "head"), *meanings], words=2)
 
@@ -97,7 +99,7 @@ def _panel(scenario: str, rows: Sequence[MapRow], leads: bool) -> Panel:
                 axes.add_patch(Rectangle((x - 0.47, y - 0.46), 0.94, 0.92, fc=shade, ec=frame, linewidth=1.5))
                 axes.text(x, y - 0.07, f"at {point.value:g}", ha="center", size=SMALL - 1)
                 value = number(point.effect) if leads else number(auroc, ".3f")
-                axes.text(x, y + 0.33, value, ha="center", size=SMALL, weight="bold")
+                axes.text(x, y + 0.33, value, ha="center", size=SMALL)
 
     title = "Lead over the best control" if leads else "Its own AUROC"
     told = (_falls(r) if leads else " to ".join(number(r.aurocs[end], ".3f") for end in (0, -1)) for r in rows)

@@ -12,6 +12,7 @@ from controlarm.core.findings import CANDIDATE
 from controlarm.core.record import PlanRecord
 from controlarm.report.blocks import Block, Figure, Paragraph, Row, Table, emphasis
 from controlarm.report.figures.panel import INK, Panel, gutter, limits, name_rows, no_result
+from controlarm.report.naming import by_name
 from controlarm.report.wording import MISSING, interval, interval_name, number
 
 if TYPE_CHECKING:
@@ -29,18 +30,18 @@ def in_full(splits: Sequence[GainSplit], plan: PlanRecord) -> Iterator[Block]:
             f"blue bar is the rest (combined − matched), with its {interval_name(plan)}."
         )
         yield Figure(
-            "gains", caption, [_panel(scope, gains, limits(ends)) for scope, gains in _by_scope(split).items()]
+            "gains", caption, [_panel(scope, gains, limits(ends), plan) for scope, gains in _by_scope(split).items()]
         )
         rows = [Row(("Method", "More rows", "The rest", interval_name(plan), "Share from rows"), "head")]
         for scope, gains in _by_scope(split).items():
             rows.append(Row([scope], "group"))
-            rows += [Row((gain.method, *_figures(gain)), emphasis(gain.method == CANDIDATE)) for gain in gains]
+            rows += [Row((by_name(g.method, plan), *_figures(g)), emphasis(g.method == CANDIDATE)) for g in gains]
         yield Table(f"{split.title} (the share has Fieller's interval)", rows)
 
 
 def in_brief(splits: Sequence[GainSplit], plan: PlanRecord) -> Iterator[Paragraph | Table]:
     for split in splits:
-        head = Row(("Candidate's gain", "rows", "the rest", interval_name(plan), "share from rows"), "head")
+        head = Row(("Its gain", "rows", "the rest", interval_name(plan), "share from rows"), "head")
         ours = [gain for gain in split.gains if gain.method == CANDIDATE and gain.size is not None]
         if ours:
             yield Table(split.title, [head, *(Row((gain.scope, *_figures(gain))) for gain in ours)])
@@ -60,12 +61,13 @@ def _figures(gain: Gain) -> tuple[str, ...]:
     return number(gain.size), number(gain.rest), interval(gain.rest_low, gain.rest_high), share
 
 
-def _panel(scope: str, gains: Sequence[Gain], ends: tuple[float, float]) -> Panel:
-    left = gutter(gain.method for gain in gains)
+def _panel(scope: str, gains: Sequence[Gain], ends: tuple[float, float], plan: PlanRecord) -> Panel:
+    names = [by_name(gain.method, plan) for gain in gains]
+    left = gutter(names)
 
     def draw(axes: Axes) -> None:
         axes.set(xlim=ends, xlabel="gain in AUROC")
-        name_rows(axes, [gain.method for gain in gains], left)
+        name_rows(axes, names, left)
         parts = np.array([(g.size, g.rest, g.rest_low, g.rest_high) for g in gains], dtype=np.float64)
         (size, rest, low, high), rows = parts.T, np.arange(len(gains))
         # A thick line is a bar, and a whole set of them is drawn in the time of one patch.

@@ -13,6 +13,7 @@ from controlarm.core.figure_data import Heatmaps
 from controlarm.core.record import PlanRecord
 from controlarm.report.blocks import Block, Figure, Paragraph, Table
 from controlarm.report.figures.panel import MUTED, SMALL, WIDTH, Panel, shortened
+from controlarm.report.naming import by_name
 from controlarm.report.wording import number
 
 if TYPE_CHECKING:
@@ -27,16 +28,16 @@ _PALE, _DARK = np.array([232, 239, 246]), np.array([6, 66, 120])
 
 
 def in_full(exhibits: Sequence[Heatmaps], plan: PlanRecord) -> Iterator[Block]:
-    yield Figure("scores", _CAPTION, [_panel(heatmaps) for heatmaps in exhibits])
+    yield Figure("scores", _CAPTION, [_panel(heatmaps, plan) for heatmaps in exhibits])
 
 
 def in_brief(exhibits: Sequence[Heatmaps], plan: PlanRecord) -> Iterator[Paragraph | Table]:
     return iter(())
 
 
-def _panel(heatmaps: Heatmaps) -> Panel:
+def _panel(heatmaps: Heatmaps, plan: PlanRecord) -> Panel:
     grids = [("true graph", "effect", heatmaps.truth)]
-    grids += [(panel.method, f"AUROC {number(panel.auroc, '.3f')}", panel.values) for panel in heatmaps.panels]
+    grids += [(by_name(p.method, plan), f"AUROC {number(p.auroc, '.3f')}", p.values) for p in heatmaps.panels]
     across = max(len(grids), 3)
     side = (WIDTH - _LEFT + _GAP) / across - _GAP
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
 import numpy as np
@@ -14,13 +14,15 @@ from controlarm.report.wording import one_line
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-WIDTH, TOP = 380, 28
+WIDTH = 380
 SIZE, SMALL = 11, 10  # of text
 ROW = 17  # the height of a row, in a chart that has one for each method
+ROW_NAME = "row"  # the gid of the text that names such a row
 
 # Blue and vermilion stay apart for colour-blind readers, and nothing is told by colour alone.
 INK, MUTED, GREY, RULE, WASH = "#1b2733", "#566270", "#aab4be", "#dde2e7", "#eef1f4"
 BLUE, VERMILION, WHITE = "#0b62a4", "#b8430b", "#ffffff"
+VERDICT_COLOURS = {"survives": BLUE, "refuted": VERMILION, "inconclusive": MUTED, "not tested": MUTED}
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,14 @@ class Panel:
     _: KW_ONLY
     left: float = 58
     right: float = 20
+    top: float = 28
     bottom: float = 36
     aside: str = ""
     aside_colour: str = MUTED
 
     @property
     def whole_height(self) -> float:
-        return TOP + self.height + self.bottom
+        return self.top + self.height + self.bottom
 
 
 def limits(values: Iterable[float | None]) -> tuple[float, float]:
@@ -60,7 +63,10 @@ def gutter(names: Iterable[str], most: float = 170) -> float:
 
 def name_rows(axes: Axes, names: Sequence[str], left: float) -> None:
     """A row for each name, from the top, at y = 0, 1, 2 and so on. `left` is the panel's margin."""
-    axes.set_yticks(range(len(names)), [shortened(name, left - 10) for name in names])
+    axes.set_yticks([])  # A plain text is drawn in half the time of a tick's label.
+    place: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center_baseline"}
+    for row, name in enumerate(names):
+        axes.text(-0.012, row, shortened(name, left - 10), gid=ROW_NAME, **place)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.grid(visible=True, axis="x")
 

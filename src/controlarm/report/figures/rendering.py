@@ -17,7 +17,7 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from controlarm.report.figures.panel import GREY, INK, MUTED, RULE, SIZE, SMALL, TOP, WIDTH, Panel, shortened
+from controlarm.report.figures.panel import GREY, INK, MUTED, ROW_NAME, RULE, SIZE, SMALL, WIDTH, Panel, shortened
 from controlarm.report.wording import number, one_line
 
 COLUMNS, GAP = 2, 20
@@ -80,7 +80,9 @@ def draw(panel: Panel, axes: Axes, x: float, top: float) -> None:
     for artist in (*axes.lines, *axes.collections, *axes.patches, *axes.images, *axes.texts):
         artist.remove()
     wide, (across, up) = WIDTH - panel.left - panel.right, axes.figure.bbox.size
-    axes.set_position(((x + panel.left) / across, (top - TOP - panel.height) / up, wide / across, panel.height / up))
+    axes.set_position(
+        ((x + panel.left) / across, (top - panel.top - panel.height) / up, wide / across, panel.height / up)
+    )
     axes.set_axis_on()
     axes.grid(visible=False)
     for axis in (axes.xaxis, axes.yaxis):
@@ -90,10 +92,10 @@ def draw(panel: Panel, axes: Axes, x: float, top: float) -> None:
     axes.xaxis.set_label_coords(0.5, (14 - panel.bottom) / panel.height)
     axes.yaxis.set_label_coords((14 - panel.left) / wide, 0.5)
     aside = shortened(panel.aside, WIDTH / 2)
-    title = shortened(panel.title, (WIDTH - 14 - 8 * len(aside)) / 1.14, 12)  # Bold letters are wider.
-    heading: dict[str, Any] = {"transform": axes.transAxes, "weight": "bold"}
-    level = 1 + (TOP - 15) / panel.height
-    axes.text((1 - panel.left) / wide, level, title, size=12, **heading)
+    title = shortened(panel.title, WIDTH - 14 - 7.5 * len(aside), 12.5)
+    heading: dict[str, Any] = {"transform": axes.transAxes}
+    level = 1 + (panel.top - 15) / panel.height
+    axes.text((1 - panel.left) / wide, level, title, size=12.5, **heading)
     axes.text(1 + (panel.right - 2) / wide, level, aside, ha="right", color=panel.aside_colour, **heading)
     panel.draw(axes)
 
@@ -151,9 +153,10 @@ def _spell_out(axes: Axes) -> None:
         if labels != [*map(spelled, labels)]:
             axis.set_ticks(axis.get_ticklocs(), [shortened(spelled(label), WIDTH / 3) for label in labels])
     for text in axes.findobj(Text):
-        text.set_text(spelled(text.get_text()))
+        if (longer := spelled(text.get_text())) != text.get_text():
+            text.set_text(shortened(longer, WIDTH / 3) if text.get_gid() == ROW_NAME else longer)
 
 
 @cache
 def _letters() -> frozenset[int]:
-    return frozenset(get_font(findfont(FontProperties(family=_FONT, weight="bold"))).get_charmap())
+    return frozenset(get_font(findfont(FontProperties(family=_FONT))).get_charmap())

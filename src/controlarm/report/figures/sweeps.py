@@ -11,6 +11,7 @@ from controlarm.core.figure_data import SweepCurve
 from controlarm.core.record import PlanRecord
 from controlarm.report.blocks import Block, Figure, Paragraph, Row, Table
 from controlarm.report.figures.panel import BLUE, INK, MUTED, SMALL, WIDTH, Panel, limits, shortened
+from controlarm.report.naming import name
 from controlarm.report.wording import MISSING, interval, interval_name, number
 
 if TYPE_CHECKING:
@@ -21,8 +22,8 @@ def in_full(curves: Sequence[SweepCurve], plan: PlanRecord) -> Iterator[Block]:
     ends = [end for curve in curves for point in curve.points for end in (point.low, point.effect, point.high)]
     scale = limits([plan.margin, *ends])
     caption = (
-        f"The candidate's lead over the best control, which is named under each point, with its {interval_name(plan)}. "
-        f"Each sweep starts at its easy end. The dashed line is the margin, {plan.margin:g}."
+        f"The lead of {name(plan)} over the best control, which is named under each point, with its "
+        f"{interval_name(plan)}. Each sweep starts at its easy end. The dashed line is the margin, {plan.margin:g}."
     )
     yield Figure("sweeps", caption, [_panel(curve, scale, plan) for curve in curves])
     rows = [Row(("Point", "Best control", "Lead", interval_name(plan)), "head")]
@@ -32,7 +33,7 @@ def in_full(curves: Sequence[SweepCurve], plan: PlanRecord) -> Iterator[Block]:
             Row((f"{curve.axis} {p.value:g}", p.control or MISSING, number(p.effect), interval(p.low, p.high)))
             for p in curve.points
         ]
-    yield Table("The candidate's lead along each sweep", rows, words=2)
+    yield Table(f"The lead of {name(plan)} along each sweep", rows, words=2)
 
 
 def in_brief(curves: Sequence[SweepCurve], plan: PlanRecord) -> Iterator[Paragraph | Table]:

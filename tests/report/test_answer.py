@@ -1,0 +1,74 @@
+"""The sentences that a report opens with, and the name that they call the method by."""
+
+from dataclasses import replace
+
+import pytest
+from report.records import claim, large
+
+from controlarm.core.findings import CANDIDATE, Flag
+from controlarm.report.answer import answer
+from controlarm.report.naming import by_name, name
+
+
+def with_claims(*claims, **changes):
+    return replace(large(), claims=claims, **changes)
+
+
+WON = claim("baselines", "linear", "survives")
+LOST = claim("baselines", "chaotic", "refuted", ("forest",))
+
+
+def test_what_held_what_fell_to_whom_and_what_next():
+    chance = claim("sanity", "linear", "refuted", ("relabelled",), "above-chance")
+    found = answer(with_claims(chance, WON, LOST, claim("baselines", "nonlinear", "inconclusive")))
+    assert found.sentences == [
+        "mine.py:method beats the tuned baselines on linear systems (1 of 4 tested claims survives).",
+        "It does not always beat the tuned baselines: forest is better on chaotic systems (2 claims are refuted).",
+        "1 claim is inconclusive.",
+        "Next, put forest in your comparison as the baseline to beat, and claim only what survives.",
+    ]
+    assert "survived on linear systems, and was refuted on chaotic systems" in found.quotable
+    assert "It does not beat chance on linear systems" in answer(with_claims(chance)).sentences[1]
+
+
+def test_a_tie_is_not_told_as_a_loss():
+    assert "forest is about as good or better" in answer(with_claims(replace(LOST, standing="level"))).sentences[1]
+
+
+def test_a_rival_is_named_without_its_level():
+    plan = replace(large().plan, controls={"character": ("ols", "ols at best")})
+    lost = claim("character", "noise", "refuted", ("ols at best at noise 0.5",), "stays-ahead")
+    assert ": ols at best is better on noise" in answer(with_claims(lost, plan=plan)).sentences[1]
+
+
+@pytest.mark.parametrize(
+    ("changes", "advice", "disclosed"),
+    [
+        ({"flags": (Flag("transposed", "", CANDIDATE),)}, "no verdict can be trusted", "flagged transposed"),
+        ({"stopped": "It failed."}, "mend the failed fits", "stopped early"),
+        ({"plan": replace(large().plan, provisional=True, preset="quick")}, "--preset standard", "provisional"),
+        ({"versions_tried": 3}, "--confirm", "3 versions"),
+        ({"plan": replace(large().plan, named=("sim.py:draw",))}, "--control", "on sim.py:draw"),
+    ],
+)
+def test_what_weakens_a_verdict_is_in_the_advice_and_in_the_sentence_for_a_paper(changes, advice, disclosed):
+    found = answer(with_claims(WON, **changes))
+    assert advice in found.sentences[-1]
+    assert disclosed in found.quotable
+
+
+@pytest.mark.parametrize(
+    ("given", "called"),
+    [("/a/b/mine.py:f", "mine.py:f"), ("A/B test", "A/B test"), ("lasso", "lasso (audited)"), (r"\1", r"\1")],
+)
+def test_the_name(plain, given, called):
+    plan = replace(plain.plan, candidate=given)
+    assert name(plan) == by_name("The candidate", plan) == by_name(CANDIDATE, plan) == called
+
+
+def test_only_the_role_is_renamed(plain):
+    plan = replace(plain.plan, candidate="my candidate")
+    kept = "my candidate read candidate.py, candidates and --debug a/0/candidate"
+    assert by_name(f"{kept}; the candidate's twin, for a candidate.", plan) == (
+        f"{kept}; my candidate's twin, for a method."
+    )
