@@ -70,4 +70,4 @@ def test_a_miswired_twin_or_rival_is_flagged_under_its_own_name():
     config = {"systems": 3, "scenarios": ["random"]}
     report = ca.audit(method, stages=["architecture"], controls=[Rival()], config=config, jobs=1, progress=False)
     assert {(flag.code, flag.method) for flag in report.flags} == {("transposed", "linear-twin"), ("inverted", "Rival")}
-    assert "A control is flagged" in str(report)
+    assert "Warning (transposed)" in str(report)

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -60,7 +61,7 @@ def test_all_six_stages_run_without_pytorch(cli, tmp_path):
     (tmp_path / "hide").mkdir()
     (tmp_path / "hide" / "sitecustomize.py").write_text("import sys\nsys.modules['torch'] = None\n")
     hidden = {"PYTHONPATH": os.pathsep.join(filter(None, [str(tmp_path / "hide"), os.environ.get("PYTHONPATH")]))}
-    done = cli("audit bottleneck --preset quick --replicates 3 --out run", **hidden)
+    done = cli("audit bottleneck --preset quick --replicates 3 --out run --verbose", **hidden)
     report = stored("run")
     assert (report["format"], report["protocol"]) == (2, 2)
     stages = {claim["stage"] for claim in report["claims"] if claim["verdict"] != "not tested"}
@@ -69,7 +70,7 @@ def test_all_six_stages_run_without_pytorch(cli, tmp_path):
     for claim in report["claims"]:
         assert claim.keys() >= contract | {"n", "reason"}
         assert claim["provisional"]
-        assert claim["reason"] in done.stdout
+        assert re.sub("[Tt]he candidate", "bottleneck (audited)", claim["reason"]) in done.stdout
     assert report["scores"][0].keys() == {"stage", "scenario", "arm", "method", "metric", "mean", "n"}
     assert {"auroc", "average_precision", "auroc_by_lag", "test_error"} <= {row["metric"] for row in report["scores"]}
     assert report["fits"] == {"ok": report["fits"]["ok"], "failed": 0, "timeout": 0, "cached": 0}

@@ -47,6 +47,7 @@ def test_a_rival_is_named_without_its_level():
         ({"flags": (Flag("transposed", "", CANDIDATE),)}, "no verdict can be trusted", "flagged transposed"),
         ({"stopped": "It failed."}, "mend the failed fits", "stopped early"),
         ({"plan": replace(large().plan, provisional=True, preset="quick")}, "--preset standard", "provisional"),
+        ({"cut_short": ("a look",)}, "the budget cut this run short", "a time budget ended"),
         ({"versions_tried": 3}, "--confirm", "3 versions"),
         ({"plan": replace(large().plan, named=("sim.py:draw",))}, "--control", "on sim.py:draw"),
     ],

@@ -58,7 +58,7 @@ def test_the_overview_has_each_claim_once_with_its_verdict_lead_and_rival(column
         draw(panel, axes := Page(dpi=72).add_axes((0, 0, 1, 1)), 0, 300)
         marks = [line.get_xydata()[1::4] for line in axes.lines if line.get_marker() == "o"]
         for row, lead in sorted((row, lead) for lead, row in np.concatenate(marks)):
-            shown.append((*(text.get_text() for text in axes.texts if round(text.get_position()[1]) == row), lead))
+            shown.append((*(text.get_text() for text in axes.texts[2:] if round(text.get_position()[1]) == row), lead))
     assert len(panels) == columns
     assert shown == [(SIGNS[c.verdict], c.scope, c.control, c.effect) for c in report.claims]
 

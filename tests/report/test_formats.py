@@ -92,7 +92,7 @@ def test_to_frame(awkward):
 
 def test_the_methods_paragraph_follows_the_plan(plain):
     text = next(methods(plain)).text
-    for fact in ("width=16", "1.2.3", "quick preset and seed 7", "8 independent", "margin, 0.02", "90% interval"):
+    for fact in ("width=16", "1.2.3", "quick preset", "seed 7", "8 independent", "margin, 0.02", "90% interval"):
         assert fact in text
     for fact in (
         "beside lasso and ridge",
@@ -106,7 +106,7 @@ def test_the_methods_paragraph_follows_the_plan(plain):
     plan = replace(plain.plan, scenarios=plain.plan.scenarios[:1], provisional=False, confirm=True)
     other = next(methods(replace(plain, plan=plan, versions_tried=1, stopped="It failed."))).text
     assert "stopped early" in other
-    assert "derived from the candidate's code" in other
+    assert "derived from its code" in other
     assert not re.search("real series|provisional|versions", other)
 
 

@@ -44,7 +44,7 @@ def test_it_compiles_and_names_stay_text(awkward, tmp_path):
         assert f"Ask{name}now." in text
         assert name in figure
     assert "Ask[U+9EC4][U+6CB3]now." in text
-    assert "Волга" in figure
+    assert "Волга" in text_of(tmp_path / "figures" / "second-ranks.pdf")
     assert "黄河" in latex.source
     assert unprintable("Zürich β 黄") == ["黄"]
 

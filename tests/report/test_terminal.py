@@ -84,10 +84,7 @@ def test_many_causes_do_not_flood_the_terminal(plain):
 
 def test_ranks_gains_and_sweeps(plain):
     text = " ".join(printed(plain).split())
-    assert (
-        "granger, strict (3 edges): pcmci granger ranks 3 of 3: pcmci > granger > pcmci granger. Without pcmci → granger"
-        in text
-    )
+    assert "strict (3 edges): pcmci granger ranks 3 of 3: pcmci > granger > pcmci granger. Without pcmci →" in text
     assert "clamp +0.140 +0.060 +0.010 to +0.120 70% (50% to 90%)" in text
     assert "+0.010 at 0, – at 0.5, +0.200 at 1" in text
 

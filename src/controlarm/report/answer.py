@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from controlarm.core.findings import CANDIDATE, Claim, Flag, Verdict
+from controlarm.core.findings import CANDIDATE, Claim, Verdict
 from controlarm.core.record import PlanRecord, Record
 from controlarm.core.text import count
 from controlarm.report import wording
@@ -89,16 +89,14 @@ def _is(n: int) -> str:
     return "is" if n == 1 else "are"
 
 
-def _miswired(flag: Flag) -> bool:
-    return flag.code in wording.MISWIRED and flag.method == CANDIDATE
-
-
 def _next(record: Record) -> str:
     plan = record.plan
-    if any(map(_miswired, record.flags)):
+    if any(flag.code in wording.MISWIRED for flag in record.flags):
         return "Next, do what the warning above says and audit again: until then, no verdict can be trusted."
     if record.stopped or record.failures:
         return "Next, mend the failed fits and run the same command again: the finished fits are kept."
+    if record.cut_short:
+        return "Next, run the same command again to go on: the budget cut this run short, and its fits are kept."
     if plan.provisional:
         remedy = "--preset standard" if plan.preset == "quick" else "the preset with all of its replicates"
         return f"Next, run {remedy} for verdicts that you can cite."
@@ -128,6 +126,8 @@ def _for_a_paper(record: Record) -> str:
             fates = [f"{_PAST[v]} {_where(group, group.judged(v))}" for v in _PAST if group.judged(v)]
             parts += [f"the claim that it {group.affirmed} {', and '.join(fates)}"] * bool(fates)
     parts += ["these verdicts are provisional"] * plan.provisional + ["the run stopped early"] * bool(record.stopped)
-    parts += [f"its scores were flagged {flag.code}" for flag in record.flags if _miswired(flag)]
+    parts += ["a time budget ended the run before every claim was decided"] * bool(record.cut_short)
+    own = (flag.code for flag in record.flags if flag.method == CANDIDATE)
+    parts += [f"its scores were flagged {code}" for code in own if code in wording.MISWIRED]
     parts += [f"we tried {record.versions_tried} versions of the method"] * (record.versions_tried > 1)
     return f"{'; '.join(parts)}."

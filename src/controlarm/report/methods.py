@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from controlarm.core.record import PlanRecord, Record, ScenarioRecord
 from controlarm.core.text import count, listing
 from controlarm.report.blocks import Block, Paragraph, Row, Table
-from controlarm.report.wording import interval_name, protocol_name
+from controlarm.report.naming import name
+from controlarm.report.wording import interval_name, protocol_name, short_hash
 
-_HASH_DIGITS, _MOST_FILES = 12, 20
+_MOST_FILES = 20
 
 
 def methods(record: Record) -> Iterator[Block]:
@@ -24,8 +25,8 @@ def scenario_table(scenarios: Sequence[ScenarioRecord]) -> Table:
 
 def _audited(record: Record) -> str:
     plan = record.plan
-    settings = ", ".join(f"{name}={value}" for name, value in plan.params.items())
-    seed = f"seed {plan.seed}" + (", which was derived from the candidate's code" if plan.confirm else "")
+    settings = ", ".join(f"{key}={value}" for key, value in plan.params.items())
+    seed = f"seed {plan.seed}" + (", which was derived from its code" if plan.confirm else "")
     return (
         f"We audited {plan.candidate}{f' ({settings})' if settings else ''} with controlarm {record.version}, an "
         f"independent implementation of the audit in arXiv 2605.09169, using the {plan.preset} preset of its "
@@ -37,7 +38,7 @@ def _data(plan: PlanRecord) -> Iterator[str]:
     if systems := [scenario.system for scenario in plan.scenarios if scenario.system]:
         yield (
             f"The plan had {count(len(systems), 'simulated scenario')} (of {listing(dict.fromkeys(systems))}), with "
-            f"{_replicates(plan)} a scenario. The candidate and its controls got the "
+            f"{_replicates(plan)} a scenario. {name(plan)} and its controls got the "
             "same rows and lag horizon."
         )
     others = [scenario for scenario in plan.scenarios if not scenario.system]
@@ -69,7 +70,7 @@ def _controls(plan: PlanRecord) -> Iterator[str]:
             stages.setdefault(plan.controls[stage], []).append(stage)
     for controls, names in stages.items():
         where = f"{listing(names)} {'stages' if len(names) > 1 else 'stage'}"
-        yield f"In the {where}, the candidate ran beside {listing(controls)}."
+        yield f"In the {where}, {name(plan)} ran beside {listing(controls)}."
     tuned: dict[str, list[str]] = {}
     for control, tuning in plan.tuning.items():
         tuned.setdefault(tuning, []).append(control)
@@ -84,7 +85,7 @@ def _rule(plan: PlanRecord) -> str:
         "Effects are paired differences, in AUROC over the pairs of distinct variables unless another unit is named, "
         f"each with its {interval_name(plan)} (Student's t over replicates, widened for skew and ties). "
         f"The margin, {plan.margin:g}, and the level, {plan.level:g}, were fixed before the run. "
-        "A claim survives if the candidate leads every control by "
+        "A claim survives if the method leads every control by "
         f"at least the margin (one-sided paired t-test, with {correction}'s correction over the stage's claims), each "
         "interval lies above zero, and it is significantly behind in none of the claim's scenarios. "
         "It is refuted if the upper bound of the lead over some "
@@ -122,16 +123,16 @@ def _course(record: Record) -> Iterator[str]:
         yield "A time budget ended the run before every claim was decided."
     if record.versions_tried > 1:
         where = "in confirming runs" if record.plan.confirm else "on these seeds"
-        yield f"We tried {record.versions_tried} versions of the candidate {where}."
+        yield f"We tried {record.versions_tried} versions of the method {where}."
     if record.plan.provisional:
         yield "With so few replicates, the verdicts are provisional."
 
 
 def _settings(scenario: ScenarioRecord) -> str:
     if scenario.system:
-        return ", ".join([scenario.system, *(f"{name} {value}" for name, value in scenario.params.items())])
-    files = [f"{name} (SHA-256 {digest[:_HASH_DIGITS]}…)" for name, digest in scenario.hashes.items()]
+        return ", ".join([scenario.system, *(f"{key} {value}" for key, value in scenario.params.items())])
+    files = [f"{file} (SHA-256 {short_hash(digest)}…)" for file, digest in scenario.hashes.items()]
     if len(files) > _MOST_FILES:
         files = [f"{count(len(files), 'file')}, whose hashes are in report.json"]
-    changes = [f"{name} {value}" for name, value in scenario.params.items()]
+    changes = [f"{key} {value}" for key, value in scenario.params.items()]
     return ", ".join(filter(None, [scenario.description, *changes, *files])) or "the user's own"

@@ -16,7 +16,7 @@ from controlarm.report.figures import leads, means
 from controlarm.report.figures.catalogue import by_kind
 from controlarm.report.figures.overview import overview
 from controlarm.report.methods import methods
-from controlarm.report.naming import by_name, named
+from controlarm.report.naming import named
 from controlarm.report.reproduction import Reproduction, reproduction_outline
 
 Reportable = Record | BenchmarkRecord | Reproduction
@@ -35,7 +35,7 @@ def outline(record: Reportable | Document) -> Document:
     for section in record.sections:
         blocks += _evidence(record, section)
     blocks += [*failures(record.failures), *_flags(record), *_not_tested(record)]
-    blocks += [Heading("Methods"), *_methods(record), *(Paragraph(note, tone="quiet") for note in record.notes)]
+    blocks += [Heading("Methods"), *methods(record), *(Paragraph(note, tone="quiet") for note in record.notes)]
     blocks += [
         Heading("How to rerun it"),
         Code(wording.rerun(record)),
@@ -75,11 +75,6 @@ def _evidence(record: Record, section: Section) -> Iterator[Block]:
     yield Paragraph(section.controls, "Controls:")
     for block in sorted(shown, key=lambda block: isinstance(block, Table)):
         yield replace(block, name=f"{section.stage}-{block.name}") if isinstance(block, Figure) else block
-
-
-def _methods(record: Record) -> Iterator[Block]:
-    for block in methods(record):
-        yield replace(block, text=by_name(block.text, record.plan)) if isinstance(block, Paragraph) else block
 
 
 def _flags(record: Record) -> Iterator[Block]:

@@ -17,33 +17,46 @@ from controlarm.report.console import VERDICT_STYLES, WIDEST, Page
 
 # A screen has 50 lines. The command adds one that names the report, and the shell its prompt.
 _LINES, _COLUMNS = 48, 100
-_MOST_NOTICES, _LONGEST_LABEL, _LONGEST_COMMAND = 2, 24, 300
+_LONGEST_LABEL, _LONGEST_COMMAND = 24, 380
 
 
 def one_screen(page: Page, record: Record, more: bool) -> list[Text]:
     """`record` has its method's name in it. `more` says where to find the rest."""
-    screen = _Screen(page, min(page.console.width, WIDEST) if page.console.is_terminal else _COLUMNS)
-    found, blank = answer(record), [Text()]
-    top = screen.lines(page.text(wording.title(record.plan), "underline"), 2, hang=0)
-    top += screen.lines(page.text(wording.subtitle(record), "dim"), 2, hang=0) + blank
-    if warnings := screen.notices(outline.warnings(record), 3):
-        top += warnings + blank
-    top += [line for sentence in found.sentences for line in screen.lines(page.text(sentence), 4)] + blank
-    bottom = [*screen.failure(record), *screen.notices(outline.cautions(record), 3)]
-    if not record.stopped:
-        bottom += screen.lines(page.paragraph(Paragraph(found.quotable, "For your paper:")), 5)
-    closing = wording.fit_counts(record.fits) + " Add --verbose for every claim in full." * more
-    bottom += screen.lines(page.paragraph(Paragraph(closing, "Fits:", "quiet")), 2)
-    # The room is that of the standard width, so that a narrow terminal scrolls rather than loses claims.
-    room = _LINES * max(_COLUMNS, screen.width) // screen.width - 1 - screen.height(top + bottom)
+    width = min(page.console.width, WIDEST) if page.console.is_terminal else _COLUMNS
+    for most in (3, 2, 1):
+        screen = _Screen(page, width, most)
+        top, bottom = screen.top(record), screen.bottom(record, more)
+        # The room is that of the standard width, so that a narrow terminal scrolls rather than loses claims.
+        room = _LINES * max(_COLUMNS, width) // width - 1 - screen.height(top + bottom)
+        if room >= (0 if record.stopped else len(groups(record))):
+            break
     claims = screen.claims(record, room)
-    return [*top, *claims, *(blank if claims else []), *bottom]
+    return [*top, *claims, *[Text()] * bool(claims), *bottom]
 
 
 @dataclass(frozen=True)
 class _Screen:
+    """It shows at `most` so many warnings, cautions and causes of failure."""
+
     page: Page
     width: int
+    most: int
+
+    def top(self, record: Record) -> list[Text]:
+        lines = self.lines(self.page.text(wording.title(record.plan), "underline"), 2, hang=0)
+        lines += [*self.lines(self.page.text(wording.subtitle(record), "dim"), 2, hang=0), Text()]
+        if warnings := self.notices(outline.warnings(record)):
+            lines += [*warnings, Text()]
+        for sentence in answer(record).sentences:
+            lines += self.lines(self.page.text(sentence), 4)
+        return [*lines, Text()]
+
+    def bottom(self, record: Record, more: bool) -> list[Text]:
+        lines = [*self.failures(record), *self.notices(outline.cautions(record))]
+        if not record.stopped:
+            lines += self.lines(self.page.paragraph(answer(record).paragraphs[-1]), 5)
+        closing = wording.fit_counts(record.fits) + " Add --verbose for the rest." * more
+        return lines + self.lines(self.page.paragraph(Paragraph(closing, "Fits:", "quiet")), 2)
 
     def height(self, lines: Iterable[Text]) -> int:
         return sum(max(1, -(-line.cell_len // self.width)) for line in lines)
@@ -56,17 +69,19 @@ class _Screen:
             lines[most - 1].append_text(self.page.text(" …"))
         return lines[:most]
 
-    def notices(self, paragraphs: Iterable[Paragraph], most: int) -> list[Text]:
+    def notices(self, paragraphs: Iterable[Paragraph]) -> list[Text]:
         given = list(paragraphs)
-        shown = given[:_MOST_NOTICES]
+        shown = given[: self.most]
         if others := len(given) - len(shown):
             shown[-1] = replace(shown[-1], opening=f"{shown[-1].opening} ({others} more with --verbose)")
-        return [line for paragraph in shown for line in self.lines(self.page.paragraph(paragraph), most)]
+        return [line for paragraph in shown for line in self.lines(self.page.paragraph(paragraph), 3)]
 
-    def failure(self, record: Record) -> Iterator[Text]:
-        """The commonest cause. A run that it stopped has no claims to show, and so has room for the traceback."""
-        for failure in record.failures[:1]:
-            others = f" ({count(len(record.failures) - 1, 'other cause')} with --verbose)" * bool(record.failures[1:])
+    def failures(self, record: Record) -> Iterator[Text]:
+        """The commonest causes. A run that they stopped has no claims to show, and so has room for a traceback."""
+        shown = record.failures[: 1 if record.stopped else self.most]
+        for failure in shown:
+            rarer = len(record.failures) - len(shown) if failure is shown[-1] else 0
+            others = f" ({count(rarer, 'rarer cause')} with --verbose)" * bool(rarer)
             yield from self.lines(self.page.paragraph(Paragraph(failure.cause, wording.failed(failure) + others)), 2)
             if record.stopped and failure.traceback.strip():
                 for line in self.page.code(Code(failure.traceback.strip("\n")), 2)[-8:]:
@@ -105,6 +120,8 @@ class _Screen:
             if not (claims := group.judged(verdict)):
                 continue
             words = wording.tally(claims)[verdict]
+            if most and verdict == "not tested" and len(claims) == len(group.claims):
+                words = f"{verdict}: {claims[0].reason}"
             if most and verdict in ("survives", "refuted"):
                 everywhere = len(claims) == len(group.claims) > 2
                 words = f"{verdict} on {f'all {len(claims)}' if everywhere else some((c.scope for c in claims), most)}"

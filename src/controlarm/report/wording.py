@@ -14,7 +14,7 @@ MISSING = "–"
 SIGNS: dict[Verdict, str] = {"survives": "✓", "refuted": "✕", "inconclusive": "?", "not tested": "–"}
 MISWIRED = ("transposed", "inverted")
 # The flags that stand beside a report's answer, with their opening words.
-READ_FIRST = {"no-causality-needed": "No causality needed.", "left-out": "Left out."}
+READ_FIRST = {"cut-short": "Cut short.", "left-out": "Left out.", "no-causality-needed": "No causality needed."}
 
 # Marks that reorder the text around them, and code points that no file can hold.
 _UNSHOWABLE = re.compile("[\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -79,6 +79,8 @@ def seed(plan: PlanRecord) -> str:
 
 
 def replicates(plan: PlanRecord) -> str:
+    if plan.looks:
+        return f"{plan.looks[0]} to {plan.looks[-1]} replicates"
     return f"{count(plan.systems, 'replicate')} a scenario"
 
 

@@ -43,7 +43,7 @@ def _panel(heatmaps: Heatmaps, plan: PlanRecord) -> Panel:
 
     def draw(axes: Axes) -> None:
         axes.set_axis_off()
-        axes.text(-10, _LINE + side / 2, "cause", ha="center", va="center", color=MUTED, size=SMALL, rotation=90)
+        axes.text(-8, _LINE + side / 2, "cause", ha="center", va="center", color=MUTED, size=SMALL, rotation=90)
         for index, (name, footing, grid) in enumerate(grids):
             left = index * (side + _GAP)
             extent = left, left + side, _LINE + side, _LINE
