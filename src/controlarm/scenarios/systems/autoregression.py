@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from controlarm.core.arrays import Floats
-from controlarm.core.kernels import kernel
 from controlarm.core.truth import Truth
 
 BURN_IN = 300
@@ -127,27 +126,11 @@ class Autoregression:
 
     def advance(self, x: Floats, intervention: Intervention | None = None) -> None:
         """Turn `shocks` into values, in place."""
+        from controlarm.scenarios.systems.stepping import step_through
+
         done = intervention or Intervention(-1, np.empty(0))
-        _advance(x, self.terms, self.lags, done.target, done.values, done.soft)
+        step_through(x, self.terms, self.lags, done.target, done.values, done.soft)
 
     @cached_property
     def _observed(self) -> Terms:
         return self.terms[self.terms["cause"] < self.variables]
-
-
-@kernel()
-def _advance(x: Floats, terms: Any, lags: int, target: int, values: Floats, soft: bool) -> None:
-    for t in range(lags, len(x)):
-        for term in terms:
-            v = x[t - term.lag, term.cause]
-            if term.shape == TANH:
-                v = np.tanh(v / term.scale)
-            elif term.shape == BUMP:
-                v = 2 * np.exp(-v * v / 2) - 1
-            elif term.shape == SQUARE:
-                v = min(v * v, CLIP * CLIP)
-            elif term.shape == PRODUCT:
-                v = np.tanh(v) * np.tanh(x[t - term.lag, term.partner])
-            x[t, term.effect] += term.weight * v
-        if target >= 0:
-            x[t, target] = values[t - lags] + (x[t, target] if soft else 0.0)
