@@ -37,13 +37,21 @@ def test_a_method_without_pvalues_gets_qvalues_that_hold():
     assert sum(len(edges(seed).edges) > 0 for seed in range(20)) <= 3
 
 
-def test_real_edges_do_not_bring_false_ones_along_by_lowering_the_lassos_penalty():
-    counts = []
-    for seed in (1, 3, 5):
-        x = np.random.default_rng(seed).normal(size=(500, 10))
-        x[1:, 1::2] += 0.6 * x[:-1, ::2]
-        counts.append(len(ca.find_edges(x, "lasso", adjust="none", null=39).edges))
-    assert min(counts) >= 5 and sum(counts) <= 17
+def test_real_edges_bring_no_false_ones_along_where_they_raise_every_score():
+    def swayed(x, max_lag):  # As the Lasso is, by choosing a smaller penalty.
+        scores = strength_only(x, max_lag)
+        return scores * scores.max()
+
+    x = np.random.default_rng(0).normal(size=(500, 10))
+    x[1:, 1::2] += 0.6 * x[:-1, ::2]
+    edges = found(ca.find_edges(x, swayed, adjust="none"))
+    assert {(f"x{cause}", f"x{cause + 1}", 1) for cause in range(0, 10, 2)} <= set(edges) and len(edges) <= 7
+
+
+def test_columns_that_move_together_cost_a_pairwise_test_no_power():
+    shocks = np.random.default_rng(0).normal(size=(500, 5))
+    together, apart = (ca.find_edges(shocks[:, 1:] + weight * shocks[:, :1], "granger", null=99) for weight in (1.2, 0))
+    assert together.found[0].null.bar < 1.3 * apart.found[0].null.bar
 
 
 def test_a_users_method_gets_a_bounded_number_of_copies_and_progress(planted, monkeypatch, capsys):
