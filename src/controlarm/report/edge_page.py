@@ -26,10 +26,10 @@ from controlarm.report.figures.panel import (
     name_rows,
     shortened,
 )
-from controlarm.report.graph import draw_graph
+from controlarm.report.graph import MOST_IF_SMALL, draw_graph
 from controlarm.report.html import render_html
 
-MOST_NODES, MOST_ROWS, MOST_COLUMNS, MOST_POINTS = 16, 30, 6, 1_200
+MOST_ROWS, MOST_COLUMNS, MOST_POINTS = 30, 6, 1_200
 _GUTTER = 240  # the most that the names of edges may take of a panel's width
 
 
@@ -45,9 +45,11 @@ def _blocks(discovery: Discovery) -> Iterator[Block]:
     if len(discovery.found) > 1:
         yield Paragraph(edge_tables.agreement(discovery))
     yield from map(Paragraph, dict.fromkeys(edges.caveat for edges in discovery.found))
-    some = f" Only the {MOST_NODES} variables with the strongest edges are drawn; --graph draws more."
+    some = f" Only the {MOST_IF_SMALL} variables with the strongest edges are drawn; --graph draws more."
     caption = "Arrows run from cause to effect; wider ones score higher." if discovery.votes.any() else "No edges."
-    yield Figure("graph", caption + some * (len(discovery.scores.names) > MOST_NODES), [*map(_graph, discovery.found)])
+    yield Figure(
+        "graph", caption + some * (len(discovery.scores.names) > MOST_IF_SMALL), [*map(_graph, discovery.found)]
+    )
     yield from (Paragraph(hint, tone="notice") for hint in discovery.hints)
     if discovery.votes.any():
         yield from _edges(discovery)
@@ -114,9 +116,9 @@ def _table(caption: str, cells: edge_tables.Cells, total: int) -> Iterator[Block
 
 def _graph(edges: Edges) -> Panel:
     def draw(axes: Axes) -> None:
-        draw_graph(axes, edges, MOST_NODES, letters=12)
+        draw_graph(axes, edges, small=True)
 
-    height = min(60 + 40 * len(edges.scores.names), 300)
+    height = min(60 + 40 * len(edges.scores.names), 270)
     return Panel(edges.method, f"The graph. {edge_tables.headline(edges)}", height, draw, left=20, bottom=8)
 
 

@@ -58,14 +58,12 @@ def controls(edges: Edges) -> list[str]:
     """A sentence for each control arm that ran."""
     sentences = []
     if edges.null:
-        sentences.append(
-            f"Negative control: the q-values come from {edges.null.copies:,} copies of this data in which no edge can "
-            f"exist."
-        )
+        copies = f"{edges.null.copies:,} copies of this data in which no edge can exist"
+        sentences.append(f"Negative control: the q-values come from {copies}.")
     if edges.power and edges.power.shares:
         strongest, share = list(edges.power.shares.items())[-1]
         found = (
-            f"even at strength {strongest:.2g}, only {share:.0%} of planted edges were found"
+            f"even at strength {strongest:.2g}, {share:.0%} of planted edges were found"
             if edges.power.visible is None
             else f"4 in 5 planted edges were found at strength {edges.power.visible:.2g}, and weaker ones can be missed"
         )

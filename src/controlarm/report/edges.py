@@ -1,7 +1,7 @@
 """What `discover` found with one method: the scores, the edges selected, and what the controls say of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -85,7 +85,7 @@ class Edges:
     null: Null | None = None
     power: Power | None = None
     effects: Effects | None = None
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
 
     @property
     def pvalues(self) -> Floats | None:

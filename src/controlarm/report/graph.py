@@ -5,6 +5,7 @@ import logging
 import textwrap
 import warnings
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 from matplotlib import rc_context
@@ -16,10 +17,12 @@ from matplotlib.text import Text
 from controlarm.core.arrays import Floats
 from controlarm.core.text import printable
 from controlarm.report.edges import Edges
+from controlarm.report.figures.panel import shortened
 
-MOST_VARIABLES = 40
+MOST_VARIABLES, MOST_IF_SMALL = 40, 16
 MOST_ARROWS = 120
 MOST_LABELLED = 30
+_MOST_BOXES = 6  # in a small graph
 _INK, _ARROW, _NODE = "#1b2733", "#1f6aa5", "#eef3f7"
 _BEND = 0.14
 _STYLE = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none", "svg.hashsalt": "controlarm"}
@@ -49,22 +52,25 @@ def _figure(edges: Edges) -> Figure:
     return figure
 
 
-def draw_graph(axes: Axes, edges: Edges, most: int = MOST_VARIABLES, letters: int = 18) -> str:
-    """Draw at `most` this many variables, in lines of this many `letters`. Returns how to read the picture."""
+def draw_graph(axes: Axes, edges: Edges, small: bool = False) -> str:
+    """Draw the graph, as a picture of its own or `small`, in a panel of a page. Returns how to read it."""
     lags = _lags_by_pair(edges)
-    variables, pairs = _what_fits(list(lags), len(edges.scores.names), most)
+    variables, pairs = _what_fits(list(lags), len(edges.scores.names), MOST_IF_SMALL if small else MOST_VARIABLES)
+    crowded = small and len(variables) > _MOST_BOXES
     axes.axis("off")
     angles = np.pi / 2 + 2 * np.pi * (0.5 - np.arange(len(variables))) / len(variables)
     places = dict(zip(variables, np.column_stack([np.cos(angles), np.sin(angles)]), strict=True))
-    axes.set(xlim=(-1.25, 1.25), ylim=(np.sin(angles).min() - 0.3, np.sin(angles).max() + 0.3))
-    nodes = {k: _node(axes, place, edges.scores.names[k], letters) for k, place in places.items()}
+    reach = 2.0 if crowded else 1.25
+    axes.set(xlim=(-reach, reach), ylim=(np.sin(angles).min() - 0.3, np.sin(angles).max() + 0.3))
+    node = _dot if crowded else partial(_box, letters=12 if small else 18)
+    nodes = {k: node(axes, place, edges.scores.names[k]) for k, place in places.items()}
 
     strength = np.where(edges.selected, edges.values, 0).max(axis=2)
     for cause, effect in reversed(pairs):
         share = strength[cause, effect] / (strength.max() or 1)
         bend = _BEND if (effect, cause) in pairs else 0.0  # So that the two directions of a pair lie apart.
         _arrow(axes, nodes[cause], nodes[effect], share, bend)
-        if len(pairs) <= MOST_LABELLED and lags[cause, effect]:
+        if not crowded and len(pairs) <= MOST_LABELLED and lags[cause, effect]:
             _label(axes, places[cause], places[effect], lags[cause, effect], bend)
 
     key = "Arrows run from cause to effect; wider ones score higher." if pairs else "No edge was selected."
@@ -88,11 +94,28 @@ def _what_fits(pairs: list[Pair], variables: int, most: int) -> tuple[list[int],
     return sorted(kept), [pair for pair in pairs if kept.issuperset(pair)][:MOST_ARROWS]
 
 
-def _node(axes: Axes, place: Floats, name: str, letters: int) -> Text:
+def _box(axes: Axes, place: Floats, name: str, letters: int) -> Text:
     """Drawn before the arrows: they stop at its box, which gets its size only when drawn."""
     text = "\n".join(textwrap.wrap(printable(name), letters, max_lines=3, placeholder="…"))
     outline = {"boxstyle": "round,pad=0.45", "facecolor": _NODE, "edgecolor": _INK, "linewidth": 0.8}
     return axes.text(place[0], place[1], text, ha="center", va="center", size=10, color=_INK, bbox=outline, zorder=0)
+
+
+def _dot(axes: Axes, place: Floats, name: str) -> Text:
+    """A dot with its name outside the circle, where boxes would hide the arrows between neighbours."""
+    x, y = place
+    axes.text(
+        x + np.copysign(0.12, x),
+        1.06 * y,
+        shortened(name, 78, 10),
+        ha="left" if x > 0 else "right",
+        va="center",
+        size=10,
+        color=_INK,
+    )
+    return axes.text(
+        x, y, " ", ha="center", va="center", size=5, bbox={"boxstyle": "circle", "facecolor": _INK}, zorder=0
+    )
 
 
 def _arrow(axes: Axes, cause: Text, effect: Text, share: float, bend: float) -> None:

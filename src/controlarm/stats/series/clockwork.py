@@ -106,7 +106,8 @@ def _backfit(y: Floats, gaps: Mask, levels: LevelSearch, search: CycleSearch | N
     """Fit the cycles and the level in turn, each to what the other leaves, until neither changes."""
     cycles: list[Cycle] = []
     level = LevelSearch(levels.base, 0, False, False, (), 0).best(y)
-    seasonal, described = np.zeros(len(y)), ((), 0, ())
+    seasonal = np.zeros(len(y))
+    described: tuple[object, ...] = ((), 0, ())
     for _ in range(5):
         if search:
             cycles = _refit_cycles(y - level.fitted, cycles, search)
@@ -114,7 +115,7 @@ def _backfit(y: Floats, gaps: Mask, levels: LevelSearch, search: CycleSearch | N
         level = levels.best(y - seasonal)
         fitted = seasonal + level.fitted
         y = fitted + bridged(y - fitted, gaps)
-        before, described = described, (level.steps, level.degree, tuple(round(cycle.period, 2) for cycle in cycles))  # type: ignore[assignment]
+        before, described = described, (level.steps, level.degree, tuple(round(cycle.period, 2) for cycle in cycles))
         if described == before or not (gaps.any() or (search and (level.steps or level.degree or level.sloped))):
             break
     return Clockwork(fitted, level, tuple(cycle.period for cycle in cycles))

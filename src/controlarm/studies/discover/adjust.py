@@ -20,7 +20,7 @@ from controlarm.stats.series.levels import Timebase
 from controlarm.stats.series.memory import Past, resting, row_ages
 from controlarm.stats.series.spread import spread_by_cycle, spread_by_stretch
 from controlarm.stats.series.tails import heavy_tailed, normal_scores, tamed
-from controlarm.studies.discover.gaps import fillable, ticks, with_skipped_rows
+from controlarm.studies.discover.gaps import ticks, with_holes
 
 FEWEST_ROWS = 24  # with an earlier row in their episode, to tell the clock from memory
 _DAY = 86_400e6  # microseconds
@@ -53,54 +53,57 @@ def ages(series: Series) -> Indices:
 def adjust(table: RawTable, kinds: Collection[str], max_lag: int) -> Adjusted:
     """A table in which nothing is found comes back exactly as it was."""
     table, notes = _relabelled(table, kinds)
-    grid = with_skipped_rows(table) if "gaps" in kinds else table
-    holes = fillable(np.isnan(grid.values)) if "gaps" in kinds else np.zeros(grid.values.shape, bool)
-    observed = replace(grid, values=np.where(holes, 0.0, grid.values)).observed() if holes.any() else table.observed()
-    source = grid if holes.any() else table
-    kept = ~(np.isnan(source.values) & ~holes if holes.any() else np.isnan(source.values)).any(axis=1)
-    x, names = source.values[kept], source.names
+    grid, holes = with_holes(table) if "gaps" in kinds else (table, np.zeros(table.values.shape, bool))
+    kept = np.flatnonzero(~(np.isnan(grid.values) & ~holes).any(axis=1))
     if holes.any():
+        observed = replace(grid, values=np.where(holes, 0.0, grid.values)).observed()
         observed = replace(observed, series=replace(observed.series, missing=holes[kept]))
-        notes.append(_filled_note(holes, names, len(grid.values) - len(table.values)))
+        notes.append(_filled_note(holes, table.names, len(grid.values) - len(table.values)))
+    else:
+        observed = table.observed()
+    x, age = grid.values[kept], ages(observed.series)
     z, scale = _standardised(x, observed)
-    rests = resting(np.column_stack([bridged(y, np.isnan(y)) for y in x.T]))
-    age, varying = ages(observed.series), np.flatnonzero(scale)
+    rests, varying = resting(np.column_stack([bridged(y, np.isnan(y)) for y in x.T])), np.flatnonzero(scale)
+    kinds, limit = _possible(kinds, table, np.count_nonzero(age) if len(varying) else 0)
     done: dict[int, list[str]] = defaultdict(list)
-    spreads = np.ones(x.shape)
-    searchable = bool(kinds) and np.count_nonzero(age) >= FEWEST_ROWS and len(varying) > 0
-    if kinds and not searchable:
-        notes.append(f"Too few rows to look for trends, steps or cycles: that takes {FEWEST_ROWS}.")
-    if searchable and table.intervened is not None and table.intervened.any():
-        kinds = set(kinds) - {"trend", "steps", "spread", "tails"}
-        notes.append("Trends, steps and tails were left as they are, since the interventions may have made them.")
-    if searchable:
+    spreads, past = np.ones(x.shape), Past.of(age)
+    if kinds:
         seams = () if observed.recording is None else tuple((np.flatnonzero(np.diff(observed.recording)) + 1).tolist())
-        tick = ticks(table)[kept] if source is table else _spaced(ticks(table), grid, table)[kept]
-        base, calendar = Timebase(tick - tick.min(), seams, Past.of(age)), _calendar(table)
+        tick, calendar = _spaced(ticks(table), grid, table)[kept], _calendar(table)
+        base = Timebase(tick - tick.min(), seams, past)
         parts = clockwork(z[:, varying], base, list(calendar), kinds)
-        times = None if source.time is None else source.time[kept]
         for k, part in zip(varying, parts, strict=True):
             if part.found:
                 z[:, k] -= part.fitted
-                z[:, k] *= np.nanstd(z[:, k]) > 1e-6  # It was all clockwork.
-                done[k] += _described(part, calendar, times, np.flatnonzero(kept))
-        if "spread" in kinds:
-            for k, spread, words in _spreads(z, varying[~rests[varying]], parts, base):
-                spreads[:, k] *= spread
-                done[k].append(words)
+                z[:, k] *= np.nanstd(z[:, k]) > 1e-6  # Otherwise the clock explains it all, and this is rounding.
+                done[k].append(_described(part, calendar, grid.time, kept))
+        for k, spread, words in _spreads(z, varying[~rests[varying]], parts, base) if "spread" in kinds else ():
+            spreads[:, k] *= spread
+            done[k].append(words)
     if holes.any():
         size = np.nanstd(z / spreads, axis=0) + 1e-300
         z = filled(z / spreads / size, age, max_lag) * size * spreads
     seen, untamed = z / spreads, None
-    for k in varying if searchable and "tails" in kinds else ():
+    for k in varying if "tails" in kinds else ():
         y = np.ascontiguousarray(seen[:, k])
-        if len(np.unique(x[~np.isnan(x[:, k]), k])) > 2 and heavy_tailed(y, base.past):
+        if len(np.unique(x[~np.isnan(x[:, k]), k])) > 2 and heavy_tailed(y, past):
             untamed = untamed or replace(observed, series=replace(observed.series, x=seen.copy()), notes=())
-            seen[:, k] = normal_scores(y) if rests[k] else tamed(y, base.past)
+            seen[:, k] = normal_scores(y) if rests[k] else tamed(y, past)
             done[k].append("tamed heavy tails")
     if done or holes.any():
         observed = replace(observed, series=replace(observed.series, x=np.ascontiguousarray(seen)))
-    return Adjusted(observed, z * scale, x, rests, (*notes, *_grouped(done, names)), tuple(sorted(done)), untamed)
+    said = (*notes, *limit, *_grouped(done, table.names))
+    return Adjusted(observed, z * scale, x, rests, said, tuple(sorted(done)), untamed)
+
+
+def _possible(kinds: Collection[str], table: RawTable, rows: int) -> tuple[Collection[str], list[str]]:
+    """Those of `kinds` that can be looked for in this many usable rows, with a note if that is not all."""
+    if kinds and rows < FEWEST_ROWS:
+        return (), [f"Too few rows to look for trends, steps or cycles: that takes {FEWEST_ROWS}."]
+    if kinds and table.intervened is not None and table.intervened.any():
+        note = "Trends, steps and tails were left as they are, since the interventions may have made them."
+        return set(kinds) - {"trend", "steps", "spread", "tails"}, [note]
+    return kinds, []
 
 
 def _relabelled(table: RawTable, kinds: Collection[str]) -> tuple[RawTable, list[str]]:
@@ -161,7 +164,9 @@ def _spreads(z: Floats, columns: Indices, parts: Sequence[Clockwork], base: Time
     return found
 
 
-def _described(part: Clockwork, calendar: dict[float, str], times: Times | None, rows: Indices) -> list[str]:
+def _described(part: Clockwork, calendar: dict[float, str], times: Times | None, rows: Indices) -> str:
+    """`rows` says where each of the column's rows stands in the table, whose `times` these are."""
+
     def cycle(period: float) -> str:
         name = next((name for usual, name in calendar.items() if abs(period / usual - 1) < 0.02), None)
         return f"a {name} cycle" if name else f"a seasonal cycle of {float(f'{period:.3g}'):g} steps"
@@ -172,18 +177,18 @@ def _described(part: Clockwork, calendar: dict[float, str], times: Times | None,
             "a trend in each stretch" if level.sloped else "a curved trend" if level.degree > 1 else "a trend"
         )
     if 0 < len(level.steps) <= 3:
-        places = listing(f"row {rows[at] + 1:,}" if times is None else spell(times[at]) for at in level.steps)
+        places = listing(f"row {rows[at] + 1:,}" if times is None else spell(times[rows[at]]) for at in level.steps)
         things.append(f"{'a step' if len(level.steps) == 1 else 'steps'} at {places}")
     elif level.steps:
         things.append(f"{len(level.steps):,} steps")
-    return [f"took out {listing(things)}"]
+    return f"took out {listing(things)}"
 
 
 def _filled_note(holes: Mask, names: tuple[str, ...], added: int) -> str:
     skipped = f", which includes {count(added, 'row')} for times that the data skips" if added else ""
     return (
         f"Filled {count(int(holes.sum()), 'missing cell')} ({holes.mean():.1%} of the table{skipped}) in "
-        f"{quoted([names[k] for k in np.flatnonzero(holes.any(axis=0))])}, from earlier rows and the same row."
+        f"{_quoted([names[k] for k in np.flatnonzero(holes.any(axis=0))])}, from earlier rows and the same row."
     )
 
 
@@ -192,11 +197,11 @@ def _grouped(done: dict[int, list[str]], names: tuple[str, ...]) -> list[str]:
     alike: dict[str, list[str]] = defaultdict(list)
     for k in sorted(done):
         alike["; ".join(done[k])].append(names[k])
-    lines = [f"Adjusted {quoted(columns)}: {words}." for words, columns in alike.items()]
+    lines = [f"Adjusted {_quoted(columns)}: {words}." for words, columns in alike.items()]
     more = sum(map(len, list(alike.values())[20:]))
     return lines[:20] + [f"Adjusted {count(more, 'more column')} in such ways."] * bool(more)
 
 
-def quoted(names: Sequence[str]) -> str:
+def _quoted(names: Sequence[str]) -> str:
     every = [f'"{name}"' for name in names]
     return listing(every if len(every) <= 12 else [*every[:11], f"{len(every) - 11:,} more"])

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from controlarm.core.arrays import Floats, Mask
 from controlarm.report.edges import Edges, Effects
 from controlarm.stats.series.regression import Regression, lagged, latest, var_rows
 from controlarm.studies.discover.adjust import Adjusted, ages
@@ -34,9 +33,10 @@ def effects(edges: Edges, data: Adjusted, max_lag: int) -> Effects:
         for figures, own in ((sizes, fitted.weights), (errors, fitted.errors)):
             figures[now, effect, 0] = own[: len(now), 0] * scale[effect] / scale[now]
             figures[causes, effect, 1:] = (own[len(now) :].reshape(max_lag, -1) * scale[effect] / scale[causes]).T
-    clearest = np.nan_to_num(np.abs(sizes) / (errors + 1e-300))[:, :, 1:].argmax(axis=2) + 1
+    z = np.nan_to_num(np.abs(sizes) / (errors + 1e-300))[:, :, 1:]
+    # Of lags that are about as clear, the first: the next often just undoes some of it, with the other sign.
+    clearest = (z >= 0.8 * z.max(axis=2, keepdims=True)).argmax(axis=2) + 1
     lags = np.dstack([clearest if lag is None else np.full_like(clearest, lag) for lag in edges.lags])
     sizes, errors = (np.take_along_axis(figures, lags, axis=2) for figures in (sizes, errors))
-    known: Mask = np.isfinite(sizes)
-    margin: Floats = _Z_95 * errors
-    return Effects(sizes, sizes - margin, sizes + margin, np.where(known, lags, np.nan))
+    margin = _Z_95 * errors
+    return Effects(sizes, sizes - margin, sizes + margin, np.where(np.isfinite(sizes), lags, np.nan))

@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from controlarm.files.inputs import read_raw
-from controlarm.files.options import ReadOptions
 from controlarm.report.discovery import Discovery
+from controlarm.studies.discover.fit import read_options
 from controlarm.studies.discover.outputs import Outputs
 from controlarm.studies.discover.request import DEFAULT_LAG, Named, Pair, Request
 from controlarm.studies.discover.search import search
@@ -48,10 +47,9 @@ def find_edges(
     outputs = Outputs(*(None if file is None else Path(file).expanduser() for file in (out, graph, report)))
     parts = x if isinstance(x, list | tuple) else [x]
     outputs.check([Path(part).expanduser() for part in parts if isinstance(part, str | os.PathLike)])
-    options = None if read is None else ReadOptions.of(read)
-    if columns is not None:
-        options = replace(options or ReadOptions(), columns=columns)  # type: ignore[arg-type]
-    table = read_raw(x, episode, intervened, options, refuse_sentinels="codes" not in request.adjust)
+    table = read_raw(
+        x, episode, intervened, read_options(read, columns), refuse_sentinels="codes" not in request.adjust
+    )
     discovery = search(table, request)
     list(outputs.write(discovery))
     return discovery

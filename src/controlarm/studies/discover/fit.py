@@ -39,10 +39,13 @@ def discover(
     """
     max_lag, seed = checked_lag(max_lag), whole_number("seed", seed, 0)
     resolved = resolve(method, **params)
+    return fit(resolved, observe(x, episode, intervened, read_options(read, columns)), max_lag, seed)
+
+
+def read_options(read: Mapping[str, Any] | None, columns: Any) -> ReadOptions | None:
+    """None if neither is given, so that an array needs no reader."""
     options = None if read is None else ReadOptions.of(read)
-    if columns is not None:
-        options = replace(options or ReadOptions(), columns=columns)  # type: ignore[arg-type]
-    return fit(resolved, observe(x, episode, intervened, options), max_lag, seed)
+    return options if columns is None else replace(options or ReadOptions(), columns=columns)
 
 
 def checked_lag(max_lag: object) -> int:

@@ -12,7 +12,14 @@ LONGEST = 5  # cells in a row. Longer gaps drop their rows,
 LONGEST_IF_COSTLY = 25  # unless that would cost a quarter of the table.
 
 
-def fillable(missing: Mask) -> Mask:
+def with_holes(table: RawTable) -> tuple[RawTable, Mask]:
+    """The table, with rows for the times that it skips if those can be filled, and its cells to fill."""
+    grid = _with_skipped_rows(table)
+    holes = _fillable(np.isnan(grid.values))
+    return (grid, holes) if holes.any() else (table, np.zeros(table.values.shape, bool))
+
+
+def _fillable(missing: Mask) -> Mask:
     """The missing cells to fill. A column that lacks most of its cells gets none."""
     lengths = gap_lengths(missing)
     longest = LONGEST if (lengths > LONGEST).any(axis=1).mean() < 0.25 else LONGEST_IF_COSTLY
@@ -36,7 +43,7 @@ def ticks(table: RawTable) -> Indices:
     return counted if counted.max() < 20 * len(rows) else rows - first
 
 
-def with_skipped_rows(table: RawTable) -> RawTable:
+def _with_skipped_rows(table: RawTable) -> RawTable:
     """The table with a row of NaN for each time that it skips, if it skips a few steps often."""
     if table.time is None or table.timeline is None or table.timeline.after_gap.mean() < 0.01:
         return table
