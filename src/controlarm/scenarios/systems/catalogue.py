@@ -61,6 +61,8 @@ SYSTEMS = {
     "genes": System("genes:genes", "interacting", _USUAL, "Genes whose regulators' Hill curves multiply", fewest=4),
     "logistic-maps": System("logistic:logistic_maps", "chaotic", _USUAL, "Coupled chaotic logistic maps", fewest=4),
     "lorenz63": System("lorenz:lorenz63", "chaotic", {3: 1000}, "The Lorenz-63 attractor", fewest=3, most=3),
+    "lorenz63-network": System("lorenz_network:lorenz63_network", "chaotic", _USUAL,
+                               "Coupled Lorenz-63 attractors, one variable of each", fewest=4),
     "lorenz96": System("lorenz:lorenz96", "chaotic", {10: 1500}, "The Lorenz-96 ring", fewest=5),
     "intervention-var": System("var:intervention_var", "linear", {10: 300}, "A persistent VAR(3) to intervene on",
                                takes_interventions=True),
