@@ -5,6 +5,8 @@ import pytest
 from scipy.integrate import solve_ivp
 
 import controlarm as ca
+from controlarm.scenarios.systems.lorenz_network import lorenz63_network
+from controlarm.scenarios.systems.process import Setting
 from controlarm.scenarios.systems.autoregression import spectral_radius
 from controlarm.scenarios.systems.catalogue import draw_system
 
@@ -145,6 +147,20 @@ def test_a_flows_graph_is_the_sparsity_of_its_jacobian(name, field, edges):
     nudges = np.eye(data.x.shape[1])
     moved = np.array([field(data.x[-1] + nudge) != field(data.x[-1]) for nudge in nudges])  # cause, effect
     assert np.array_equal(moved & (nudges == 0), data.truth.edges) and data.truth.edges.sum() == edges
+
+
+def test_each_attractor_of_a_network_is_a_lorenz63_that_only_its_parents_pull():
+    network = lorenz63_network(np.random.default_rng(0), Setting(variables=6, rows=5, coupling=2.0))
+    pulls = np.zeros((6, 6))
+    pulls[network.edges["cause"], network.edges["effect"]] = network.edges["weight"]
+    assert np.array_equal(pulls > 0, network.truth.edges)
+    state, path = 1 + np.random.default_rng(1).standard_normal((3, 6)), []
+    for _ in range(520):
+        change = lorenz63(state)
+        change[0] += state[0] @ pulls - state[0] * pulls.sum(axis=0)
+        state = state + 0.01 * change
+        path.append(state[0])
+    assert network.trajectory(np.random.default_rng(1), 5) == pytest.approx(np.array(path[499::5]), abs=1e-6)
 
 
 def test_no_amount_of_observation_settles_hidden_causes():

@@ -1,4 +1,4 @@
-"""Protocol 2, the default. It is a draft, and so may still change, until its verdict rule is calibrated."""
+"""Protocol 2, the default."""
 
 from dataclasses import replace
 
@@ -31,5 +31,4 @@ TWO = Protocol(
     real_data_controls=real.CONTROLS,
     rule=Rule(fall=0.5, gain=0.3),
     blind_below=0.65,
-    draft=True,
 )

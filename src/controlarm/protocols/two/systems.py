@@ -28,7 +28,7 @@ _FURTHER = (
     sized("lotka-volterra", coupling=0.6),
     sized("counts"),
     sized("genes", coupling=2.0, parents=3),
-    sized("lorenz63-network", observation_noise=0.1),
+    sized("lorenz63-network", coupling=2.0, observation_noise=0.1),
     sized("logistic-maps", observation_noise=0.45),
 )
 _LARGER = (
