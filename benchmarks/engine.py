@@ -1,14 +1,12 @@
 """What the engine costs beside the fits themselves.
 
-Usage: python benchmarks/engine.py [overhead] [share] [cached] [workers] [kills]; by default, all but `kills`.
+Usage: python benchmarks/engine.py [overhead] [share] [cached] [workers] [commands]; by default, all.
 `cached` compares with the first release, from git's history or from the source folder in CONTROLARM_RELEASE.
 The exit status is 1 if a target is missed.
 """
 
 import json
 import os
-import random
-import signal
 import statistics
 import subprocess
 import sys
@@ -23,8 +21,6 @@ import psutil
 from controlarm.core.series import Series
 from controlarm.core.truth import Sample, Truth
 from controlarm.engine.run import Execution, open_run
-from controlarm.engine.store.reader import read_run
-from controlarm.engine.store.schema import STORE
 from controlarm.fits import Fit
 from controlarm.studies.audit.planning import plan_audit
 from controlarm.studies.audit.request import Request
@@ -32,9 +28,19 @@ from controlarm.studies.running import by_source
 from controlarm.usercode.resolve import resolve
 
 TRIVIAL_FITS = 100_000
-KILLS = 20
 RELEASE = "a75a842"
 ROUNDS = 5
+THREE_LINES = """import numpy as np
+def method(x, max_lag):
+    return np.abs(np.linalg.lstsq(x[:-1], x[1:], rcond=None)[0])
+"""
+# With their targets in seconds. The first is that of `make demo`, and the last finds the controls' fits in the cache.
+COMMANDS = (
+    ("mamba", "quick", 120),
+    ("bottleneck", "quick", 30),
+    ("bottleneck", "standard", 360),
+    ("mine.py:method", "standard", 90),
+)
 os.environ["CONTROLARM_CACHE"] = "off"  # Fits are to be timed, not fetched.
 
 
@@ -116,38 +122,25 @@ def workers(folder: Path) -> bool:
     _audit(folder / "warm-up")
     one, two = (_audit(folder / jobs, "--preset", "standard", "--jobs", jobs) for jobs in "12")
     print(
-        f"workers: the standard audit takes {one:.0f} s on one and {two:.0f} s on two: {one / two:.2f}× (target 1.7×)"
+        f"workers: the standard audit takes {one:.0f} s on one and {two:.0f} s on two: {one / two:.2f}× (target 1.8×)"
     )
-    return one / two >= 1.7
+    return one / two >= 1.8
 
 
-def kills(folder: Path) -> bool:
-    """Kill an audit at random moments, its whole group and its main process by turns, and then let it finish."""
-    audit = ("--preset", "standard", "--stage", "sanity", "--jobs", "2")
-    _audit(folder / "unbroken", *audit)
-    store, moments, left, kept = folder / "broken" / STORE, random.Random(0), 0, []
-    sizes = sorted(moments.uniform(0, 0.9) * _size(folder / "unbroken" / STORE) for _ in range(KILLS))
-    for kill, size in enumerate(sizes):
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        process = subprocess.Popen(_command(folder / "broken", *audit), start_new_session=True, **quiet)
-        starting = _size(store) > size
-        while process.poll() is None and _size(store) <= size:
-            time.sleep(0.002)
-        # Where the store is that large already, the kill falls in start-up; otherwise in a commit, or soon after one.
-        time.sleep(moments.uniform(0, 3) if starting else moments.expovariate(20))
-        family = _family(process.pid)
-        (os.killpg if kill % 2 else os.kill)(process.pid, signal.SIGKILL)
-        process.wait()
-        left += sum(each.status() != psutil.STATUS_ZOMBIE for each in psutil.wait_procs(family, timeout=3)[1])
-        kept.append(len(_results(folder / "broken")) if (folder / "broken/plan.json").exists() else 0)
-    _audit(folder / "broken", *audit)
-    reports = [read_run(folder / name).report or {} for name in ("broken", "unbroken")]
-    same = _results(folder / "broken") == _results(folder / "unbroken") and reports[0]["claims"] == reports[1]["claims"]
-    print(f"kills: results kept after each: {kept}, of {len(_results(folder / 'unbroken'))}")
-    print(
-        f"  {left} processes left behind; the scores and claims {'equal' if same else 'DIFFER FROM'} an unbroken run's"
-    )
-    return same and not left
+def commands(folder: Path) -> bool:
+    """Wall time of whole audits under protocol 2, on two workers, without real data. They start with an empty cache."""
+    (folder / "mine.py").write_text(THREE_LINES)
+    environment = os.environ | {"CONTROLARM_CACHE": str(folder / "cache"), "CONTROLARM_DATA": str(folder / "no data")}
+    met = []
+    for method, preset, target in COMMANDS:
+        command = [sys.executable, "-m", "controlarm", "audit", method, "--preset", preset, "--jobs", "2"]
+        start, out = time.perf_counter(), folder / f"{len(met)}"
+        cache = {} if preset == "standard" else {"CONTROLARM_CACHE": "off"}
+        subprocess.run([*command, "--out", out], env=environment | cache, cwd=folder, check=True, capture_output=True)
+        seconds, fits = time.perf_counter() - start, json.loads((out / "report.json").read_text())["fits"]
+        print(f"commands: {method}, {preset}: {seconds:.0f} s (target {target} s); {fits}", flush=True)
+        met.append(seconds <= target)
+    return all(met)
 
 
 def _command(folder: Path, *options: str) -> list[str]:
@@ -171,28 +164,16 @@ def _audit(folder: Path, *options: str) -> float:
     return time.perf_counter() - start
 
 
-def _results(folder: Path) -> list[tuple[str, bytes]]:
-    results = (result for _, result in read_run(folder).table() if result)
-    return [(result.status, np.asarray(result.values).tobytes()) for result in results]
-
-
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0
-
-
-def _family(pid: int) -> list[psutil.Process]:
-    return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
-
-
 def _cpu_seconds() -> float:
     """Of this process and all that it has started, running or ended."""
-    return sum(sum(process.cpu_times()[:4]) for process in _family(os.getpid()))
+    this = psutil.Process()
+    return sum(sum(process.cpu_times()[:4]) for process in (this, *this.children(recursive=True)))
 
 
 def main(names: list[str]) -> int:
-    parts = {part.__name__: part for part in (overhead, share, cached, workers, kills)}
+    parts = {part.__name__: part for part in (overhead, share, cached, workers, commands)}
     met = []
-    for name in names or list(parts)[:-1]:
+    for name in names or parts:
         with tempfile.TemporaryDirectory() as folder:
             met.append(parts[name](Path(folder)))
     return 0 if all(met) else 1

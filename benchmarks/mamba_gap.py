@@ -1,0 +1,80 @@
+"""Why does our paper-size Mamba score lower on `random` than the paper's? Each likely cause is changed alone.
+
+Usage: python benchmarks/mamba_gap.py FILE.json, which keeps each fit's AUROC, so that a stopped run goes on.
+"""
+
+import json
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import controlarm as ca
+from controlarm.core.series import Series
+from controlarm.methods.neural.networks import RECIPES, Network
+from controlarm.methods.neural.signals import endpoint
+from controlarm.methods.neural.training import Training, seeded, train
+from controlarm.stats.paired import estimate
+
+SEEDS = range(100, 110)  # The reproduction uses others.
+PAPER = RECIPES["paper"].training_of("mamba")
+
+
+class WithFloor(Training):
+    """The authors' rate never falls under a hundredth of its first value. Ours falls to 0."""
+
+    def rate(self, step: int) -> float:
+        return 0.01 * self.learning_rate + 0.99 * super().rate(step)
+
+
+@dataclass(frozen=True)
+class Variant:
+    training: Training = PAPER
+    standardised: bool = False
+    zero_biases: bool = False
+
+
+VARIANTS = {
+    "Nothing": Variant(),
+    "The rate stops at 1% of its first value, as the authors' does": Variant(WithFloor(**vars(PAPER))),
+    "A constant rate, as the paper's other cores have": Variant(replace(PAPER, cosine=None)),
+    "The data is standardised": Variant(standardised=True),
+    "The two projections' biases start at 0": Variant(zero_biases=True),
+}
+
+
+def auroc(variant: Variant, seed: int) -> float:
+    data, cpu = ca.simulate("random", seed), torch.device("cpu")
+    x = (data.x - data.x.mean(axis=0)) / data.x.std(axis=0) if variant.standardised else data.x
+    with seeded(seed, cpu):
+        network = Network("mamba", x.shape[1], RECIPES["paper"])
+        if variant.zero_biases:
+            for projection in (network.w_in, network.w_out):
+                torch.nn.init.zeros_(projection.bias)
+        train(network, variant.training.batches(Series.of(x), seed), variant.training, cpu)
+    return ca.evaluate(endpoint(network.w_in, network.w_out), data.truth)["auroc"]
+
+
+def shown(values: np.ndarray, sign: str = "") -> str:
+    found = estimate(values)
+    low, high = found.interval(0.05)
+    return f"{found.mean:{sign}.3f} [{low:{sign}.3f}, {high:{sign}.3f}]".replace("-", "−")
+
+
+def main(kept: Path) -> None:
+    torch.set_num_threads(1)
+    found = json.loads(kept.read_text()) if kept.exists() else {}
+    print("| What is changed | Mamba's AUROC | Change, on the same systems |\n|---|---|---|")
+    for name, variant in VARIANTS.items():
+        aurocs = found.setdefault(name, [])
+        for seed in SEEDS[len(aurocs) :]:
+            aurocs.append(auroc(variant, seed))
+            kept.write_text(json.dumps(found))
+        change = shown(np.subtract(aurocs, found["Nothing"]), "+") if name != "Nothing" else ""
+        print(f"| {name} | {shown(np.array(aurocs))} | {change} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
