@@ -4,6 +4,7 @@ BIN := $(VENV)/bin
 CONSTRAINTS ?= constraints.txt
 EXTRAS ?= test
 PYTEST_FLAGS ?= --numprocesses 2 --dist loadfile
+BENCHMARKS ?= classical nonlinear wide_lasso neural audit scale engine kills reading causalrivers
 
 # The two ends of what the package supports, each tested in an environment of its own.
 NEWEST_PYTHON ?= python3.14
@@ -14,7 +15,7 @@ OLDEST_VENV ?= $(VENV)/oldest
 # Without cached bytecode, every worker process compiles the package's modules again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-newest test-oldest lint bench
+.PHONY: demo test test-newest test-oldest lint bench results
 
 demo: $(VENV)/.has-torch
 	$(BIN)/controlarm audit mamba --preset quick --out runs/demo
@@ -35,8 +36,11 @@ lint: $(VENV)/.has-lint
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.has-test
-	for name in classical neural audit scale engine reading causalrivers; do $(BIN)/python benchmarks/$$name.py || missed=1; done; \
+	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || missed=1; done; \
 	test -z "$$missed"
+
+results: $(VENV)/.has-test
+	$(BIN)/python benchmarks/results.py runs/results
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -37,7 +37,12 @@ def one_run(kind: str, seed: int, planted: bool) -> list[dict]:
     for name in METHODS:
         method = builtin(name)
         for observed, plain in ((data.observed, False), (table.observed(), True)):
-            scores = fit(method, observed, MAX_LAG, 0)
+            try:
+                scores = fit(method, observed, MAX_LAG, 0)
+            except ca.InputError:
+                if plain:  # It drops every row with a gap, and can be left with too few.
+                    continue
+                raise
             if plain and scores.pvalues is None:
                 continue
             tested = np.repeat(~np.eye(len(scores.names), dtype=bool)[:, :, None], len(by_lag(scores, False)[1]), 2)

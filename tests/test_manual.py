@@ -5,12 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbclient
+import nbformat
 import pytest
 
 import controlarm as ca
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -28,6 +30,18 @@ def test_the_examples_of_a_page_run(page, tmp_path):
     (tmp_path / "page.py").write_text("\n".join(script), encoding="utf-8")
     done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_notebook_runs_in_a_kernel_and_shows_what_its_text_says(tmp_path):
+    notebook = nbformat.read(ROOT / "docs" / "tutorials" / "find-edges.ipynb", as_version=4)
+    checks = "assert len(plain.edges) > 2 * len(found.edges); assert len(ca.find_edges(hidden).edges)"
+    notebook.cells.append(nbformat.v4.new_code_cell(checks))
+    nbclient.execute(notebook, cwd=str(tmp_path), timeout=300)
+    assert "adverts" in (tmp_path / "edges.html").read_text(encoding="utf-8")
+
+
+def test_the_citation_names_this_version():
+    assert f"\nversion: {ca.__version__}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
 
 
 def test_every_command_in_the_manual_is_one_that_parses():

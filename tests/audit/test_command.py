@@ -70,7 +70,7 @@ def test_all_six_stages_run_without_pytorch(cli, tmp_path):
     for claim in report["claims"]:
         assert claim.keys() >= contract | {"n", "reason"}
         assert claim["provisional"]
-        assert re.sub("[Tt]he candidate", "bottleneck (audited)", claim["reason"]) in done.stdout
+        assert re.sub("[Tt]he candidate", "bottleneck (audited)", claim["reason"]) in " ".join(done.stdout.split())
     assert report["scores"][0].keys() == {"stage", "scenario", "arm", "method", "metric", "mean", "n"}
     assert {"auroc", "average_precision", "auroc_by_lag", "test_error"} <= {row["metric"] for row in report["scores"]}
     assert report["fits"] == {"ok": report["fits"]["ok"], "failed": 0, "timeout": 0, "cached": 0}

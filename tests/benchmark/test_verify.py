@@ -90,7 +90,7 @@ def test_a_score_whose_checksum_was_forged_too_is_caught_by_the_means_and_by_a_r
     sql(f"UPDATE results SET scores = ? WHERE key = {KEY}", np.arange(48.0).tobytes())
     joined = f"results JOIN samples ON samples.key = sample WHERE results.key = {KEY}"
     ((_, *cells),) = sql(f"SELECT {schema.result_columns()} FROM {joined}")
-    sql(f"UPDATE results SET checksum = ? WHERE key = {KEY}", schema._checksum(cells))
+    sql(f"UPDATE results SET checksum = ? WHERE key = {KEY}", schema.checksum(cells))
     found = differences(refits=3)
     assert "the mean of baselines, sim.py:draw, observed, lasso, auroc" in found
     assert f"the fit {FIT}: a refit gives other scores" in found

@@ -91,6 +91,7 @@ def method(x, max_lag, seed):
         subprocess.Popen(["sleep", "600"], start_new_session=True)
         Path("hanging").touch()
         sum(range(1 << 60))  # Holds the interpreter's lock.
+    time.sleep(0.3)  # Quicker fits are sent in batches, and stored when the whole batch has ended.
     return abs(x[:4])
 execute(plan(method, replicates=9), Path("run"))
 """

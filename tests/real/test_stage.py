@@ -42,10 +42,12 @@ def test_51_years_decide_and_what_needs_no_causality_is_flagged(tmp_path):
     assert (links.verdict, links.standing, links.n, links.provisional) == ("refuted", "behind", 12, False)
     assert max(claim.n for claim in report.claims) == 51
     assert links.reason.endswith("This speaks for other years of these variables.")
-    assert next(lead.low for lead in claims["points-links"].leads if lead.control == "correlation") > 0
+    pointing = claims["points-links"]
+    assert next(lead.effect for lead in pointing.leads if lead.control == "correlation") > 0
     (flag,) = (flag.message for flag in report.flags if flag.code == "no-causality-needed")
     assert "ignores time beats the candidate and every baseline" in flag
-    assert "spread-rises has 1.000" in flag
+    assert "units alone beats the candidate and every baseline" in flag
+    assert any("1.000 at pointing links (spread-rises)" in note for note in report.sections[0].notes)
     assert any("neighbouring replicates correlate" in note for note in report.sections[0].notes)
 
 

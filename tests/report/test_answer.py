@@ -73,3 +73,16 @@ def test_only_the_role_is_renamed(plain):
     assert by_name(f"{kept}; the candidate's twin, for a candidate.", plan) == (
         f"{kept}; my candidate's twin, for a method."
     )
+
+
+@pytest.mark.parametrize(
+    ("code", "opening"),
+    [
+        ("linear.granger:granger", "We audited granger with"),
+        ("0123456789abcdef", "We audited granger (code hash 0123456789ab) with"),
+    ],
+)
+def test_only_a_users_own_method_has_a_hash_to_quote(code, opening):
+    record = with_claims(WON)
+    plan = replace(record.plan, candidate="granger", code=code, controls={"baselines": ("granger",)})
+    assert answer(replace(record, plan=plan)).quotable.startswith(opening)

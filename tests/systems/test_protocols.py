@@ -5,6 +5,7 @@ import pytest
 import controlarm as ca
 from controlarm.protocols.one import ONE
 from controlarm.protocols.two import TWO
+from controlarm.scenarios.catalogue import as_scenario
 
 
 @pytest.mark.parametrize("preset", ["standard", "full"])
@@ -17,7 +18,7 @@ def test_every_family_rests_on_at_least_three_systems(preset):
 
 def test_quick_has_every_family_and_each_name_means_one_scenario():
     assert len({scenario.family for scenario in TWO.preset("quick").scenarios}) == 4
-    assert ONE.scenarios.keys() <= TWO.scenarios.keys()
+    assert [as_scenario(name, TWO.scenarios).name for name in ONE.scenarios] == list(ONE.scenarios)
     for preset in TWO.presets.values():
         assert all(scenario.key == TWO.scenarios[scenario.name].key for scenario in preset.scenarios)
 

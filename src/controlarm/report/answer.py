@@ -9,7 +9,7 @@ from controlarm.core.text import count
 from controlarm.report import wording
 from controlarm.report.blocks import Answer
 from controlarm.report.claim_groups import Group, foremost, groups, has_rival_method, rival, some
-from controlarm.report.naming import name
+from controlarm.report.naming import name, short_name
 
 _MOST_HELD, _MOST_RIVALS, _MOST_SCOPES = 2, 3, 4
 _PAST: dict[Verdict, str] = {"survives": "survived", "refuted": "was refuted", "inconclusive": "was inconclusive"}
@@ -113,7 +113,7 @@ def _next(record: Record) -> str:
 
 def _for_a_paper(record: Record) -> str:
     plan, counts = record.plan, Counter(claim.verdict for claim in record.claims)
-    who = name(plan) + (f" (code hash {wording.short_hash(plan.code)})" if plan.code else "")
+    who = short_name(plan) + (f" (code hash {digest})" if (digest := wording.code_hash(plan)) else "")
     how = f"{wording.protocol_name(plan.protocol, plan.draft)}, preset {plan.preset}, {wording.seed(plan)}"
     how += f", on {some(plan.named, _MOST_SCOPES)}" * bool(plan.named)
     refuted, undecided = (f"{n} {'was' if n == 1 else 'were'}" for n in (counts["refuted"], counts["inconclusive"]))

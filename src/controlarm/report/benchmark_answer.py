@@ -43,19 +43,22 @@ def _places(first: str, cells: list[Cell]) -> Iterator[str]:
     for cell in cells:
         if cell.best:
             best.setdefault(cell.scenario, []).append(cell)
-    alone, shared, lost = [], [], []
+    alone: list[str] = []
+    shared: list[str] = []
+    beaten_by: dict[str, list[str]] = {}
     for scenario, found in best.items():
         if first not in (cell.method for cell in found):
-            lost.append(f"{some((cell.method for cell in found), 2)} on {some([scenario], 1)}")
+            beaten_by.setdefault(some((cell.method for cell in found), 2), []).append(scenario)
         else:
             (shared if found[1:] else alone).append(scenario)
     parts = [f"clearly the best on {some(alone, _MOST)}"] * bool(alone)
     parts += [f"in a statistical tie for first on {some(shared, _MOST)}"] * bool(shared)
     if parts:
         yield f"{some([first], 1)} is {', and '.join(parts)}."
-    if lost:
-        others = f"; and others on {count(len(lost) - _MOST, 'more scenario')}" * (len(lost) > _MOST)
-        yield f"Elsewhere the best {'is' if len(lost) == 1 else 'are'} {'; '.join(lost[:_MOST])}{others}."
+    if lost := [f"{methods} on {some(scenarios, _MOST)}" for methods, scenarios in beaten_by.items()]:
+        more = sum(map(len, list(beaten_by.values())[_MOST:]))
+        others = f"; and others on {count(more, 'more scenario')}" * bool(more)
+        yield f"Elsewhere first place goes to {'; '.join(lost[:_MOST])}{others}."
 
 
 def _cost(first: str, cells: list[Cell]) -> Iterator[str]:
@@ -66,7 +69,8 @@ def _cost(first: str, cells: list[Cell]) -> Iterator[str]:
     if first in times and len(times) > 1:
         own, *others = (median(times[method]) for method in sorted(times, key=lambda method: method != first))
         span = " to ".join(dict.fromkeys(map(seconds, (min(others), max(others)))))
-        yield f"One fit of {some([first], 1)} takes {seconds(own)} s, against {span} s for the rest."
+        sentence = f"takes {seconds(own)} s, against {span} s for the rest."
+        yield f"One fit of {some([first], 1)} {sentence.replace(seconds(0), 'under 0.001')}"
 
 
 def _failures(record: BenchmarkRecord) -> Iterator[str]:

@@ -49,7 +49,7 @@ class Discovery:
     @property
     def visible(self) -> float | None:
         """The strength at which four in five planted edges were found; None if none was tried, or strong enough."""
-        return self.found[0].power and self.found[0].power.visible
+        return power.visible if (power := self.found[0].power) else None
 
     @property
     def edges(self) -> pd.DataFrame:
@@ -71,7 +71,7 @@ class Discovery:
         if len(self.found) == 1:
             return first
         name, rule = ", ".join(edges.method for edges in self.found), "that most of these methods select"
-        tested, selected = first.tested.any(axis=2, keepdims=True), 2 * votes > len(self.found)
+        tested, selected = np.asarray(first.tested.any(axis=2, keepdims=True)), 2 * votes > len(self.found)
         scores = replace(first.scores, pvalues=None)
         return Edges(name, scores, votes.astype(np.float64), (None,), tested, selected, rule, first.caveat)
 

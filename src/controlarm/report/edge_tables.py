@@ -39,7 +39,7 @@ def print_discovery(discovery: Discovery, console: Console) -> None:
         if len(discovery.found) > 1:
             console.print()
     if len(discovery.found) > 1:
-        show(agreement(discovery), agreement_cells(discovery), np.count_nonzero(discovery.votes))
+        show(agreement(discovery), agreement_cells(discovery), int(np.count_nonzero(discovery.votes)))
     for caveat in dict.fromkeys(edges.caveat for edges in discovery.found):
         say(caveat)
 

@@ -110,10 +110,10 @@ class Edges:
             "qvalue": self.qvalues,
             "stability": self.stability,
             "selected": self.selected,
-            "coefficient": effects and effects.sizes,
-            "low": effects and effects.lows,
-            "high": effects and effects.highs,
-            "coefficient_lag": effects and effects.lags,
+            "coefficient": effects.sizes if effects else None,
+            "low": effects.lows if effects else None,
+            "high": effects.highs if effects else None,
+            "coefficient_lag": effects.lags if effects else None,
         }
         columns: Columns = {
             "cause": names[cause].tolist(),

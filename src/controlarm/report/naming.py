@@ -13,9 +13,14 @@ _FOLDERS = re.compile(r"^.*[/\\](?=[^/\\]+\.py:[\w.]+$)")
 _ROLE = rf"(?<![\w/\\.:=-])(?:(?P<any>[Aa]n? )|[Tt]he )?{CANDIDATE}(?![\w/\\]|[.:-]\w)"
 
 
+def short_name(plan: PlanRecord) -> str:
+    """Short enough for a sentence. The report's title has the whole name."""
+    return clipped(_FOLDERS.sub("", plan.candidate), _LONGEST)
+
+
 def name(plan: PlanRecord) -> str:
-    """Short enough for a sentence, and different from every control's. The report's title has the whole name."""
-    short = clipped(_FOLDERS.sub("", plan.candidate), _LONGEST)
+    """The short name, made different from every control's."""
+    short = short_name(plan)
     return f"{short} (audited)" if any(short in controls for controls in plan.controls.values()) else short
 
 

@@ -52,7 +52,8 @@ class _Screen:
         return [*lines, Text()]
 
     def bottom(self, record: Record, more: bool) -> list[Text]:
-        lines = [*self.failures(record), *self.notices(outline.cautions(record))]
+        about_named = [Paragraph(note, "Note:", "quiet") for note in record.notes if record.plan.named]
+        lines = [*self.failures(record), *self.notices([*outline.cautions(record), *about_named])]
         if not record.stopped:
             lines += self.lines(self.page.paragraph(answer(record).paragraphs[-1]), 5)
         closing = wording.fit_counts(record.fits) + " Add --verbose for the rest." * more

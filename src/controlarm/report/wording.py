@@ -40,6 +40,11 @@ def short_hash(digest: str) -> str:
     return digest[:12]
 
 
+def code_hash(plan: PlanRecord) -> str:
+    """Empty for a built-in method: its `code` is `module:function`, and the package's version identifies it."""
+    return "" if not plan.code or ":" in plan.code else short_hash(plan.code)
+
+
 def number(value: float | None, form: str = "+.3f") -> str:
     return MISSING if value is None else format(value, form.replace(".", "z.")).replace("-", "−")
 
@@ -87,7 +92,7 @@ def replicates(plan: PlanRecord) -> str:
 def subtitle(record: Record) -> str:
     plan = record.plan
     parts = [f"Preset {plan.preset}", protocol_name(plan.protocol, plan.draft), replicates(plan), seed(plan)]
-    parts += [f"controlarm {record.version}", *([f"hash {short_hash(plan.code)}"] if plan.code else [])]
+    parts += [f"controlarm {record.version}", *([f"hash {code_hash(plan)}"] if code_hash(plan) else [])]
     return ", ".join(parts)
 
 

@@ -28,7 +28,8 @@ def season_of(column: Floats, steps: Indices) -> Season:
     """The waves that stand out from the noise around them. `steps` rises from 0, and skips the rows in a gap."""
     frequencies = np.empty(0)
     while True:
-        season = Season(frequencies, np.linalg.lstsq(_waves(frequencies, steps), column, rcond=None)[0])
+        weights = np.linalg.lstsq(_waves(frequencies, steps), column, rcond=None)[0]
+        season = Season(frequencies, weights.astype(np.float64))
         found = _strongest(column - season.at(steps), steps) if len(frequencies) < MOST_CYCLES else None
         if found is None:
             return season

@@ -177,7 +177,8 @@ def _edge(entry: object, number: int, shared: Mapping[str, str]) -> Edge:
             whole_number("lag", entry["lag"], 1)
     except InputError as error:
         raise InputError(f"edge {number}: {error}") from None
-    return Edge(lag=entry.pop("lag", None), **entry)
+    fields: dict[str, Any] = {"lag": None, **entry}
+    return Edge(**fields)
 
 
 def _check_keys(table: Mapping[str, Any], kinds: Mapping[str, type]) -> None:

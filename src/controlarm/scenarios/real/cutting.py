@@ -51,7 +51,8 @@ def piece(
     values = table.values[rows][:, columns]
     if np.isnan(values).any(axis=1).all():
         return None
-    recording, after_gap = (None if labels is None else labels[rows] for labels in (table.recording, table.after_gap))
+    recording = None if table.recording is None else table.recording[rows]
+    after_gap = None if table.after_gap is None else table.after_gap[rows]
     names = tuple(np.array(table.names, dtype=object)[columns])
     return on_one_level(cut_at_gaps(values, names, recording, after_gap))
 

@@ -89,7 +89,7 @@ class CycleSearch:
         """With as many harmonics as pay; at a whole period, the last choice is a mean for each phase."""
         phases = self.phases(period)
         sums, net, fine, shown = np.bincount(phases.bin, y, len(phases.counts)), -np.inf, -np.inf, np.zeros(len(y))
-        for numbers, shape in phases.shapes(sums):
+        for numbers, shape in phases.shapes(np.asarray(sums, np.float64)):
             fitted = shape[phases.bin]
             gain = before - self.past.deviance(y - fitted)
             if numbers <= period:  # Finer harmonics show in the rows as other frequencies, and prove nothing.

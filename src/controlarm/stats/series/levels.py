@@ -61,7 +61,7 @@ class LevelSearch:
 
     def best(self, y: Floats) -> Level:
         """The level with the least deviance once its price is added."""
-        tried = {(): self._fit(y, ())}
+        tried: dict[tuple[int, ...], Level] = {(): self._fit(y, ())}
         best = tried[()]
         if self.steps:
             line = self.base.curves[0] - self.base.curves[0].mean()

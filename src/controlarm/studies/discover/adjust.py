@@ -64,7 +64,7 @@ def adjust(table: RawTable, kinds: Collection[str], max_lag: int) -> Adjusted:
     x, age = grid.values[kept], ages(observed.series)
     z, scale = _standardised(x, observed)
     rests, varying = resting(np.column_stack([bridged(y, np.isnan(y)) for y in x.T])), np.flatnonzero(scale)
-    kinds, limit = _possible(kinds, table, np.count_nonzero(age) if len(varying) else 0)
+    kinds, limit = _possible(kinds, table, int(np.count_nonzero(age)) if len(varying) else 0)
     done: dict[int, list[str]] = defaultdict(list)
     spreads, past = np.ones(x.shape), Past.of(age)
     if kinds:
@@ -72,7 +72,7 @@ def adjust(table: RawTable, kinds: Collection[str], max_lag: int) -> Adjusted:
         tick, calendar = _spaced(ticks(table), grid, table)[kept], _calendar(table)
         base = Timebase(tick - tick.min(), seams, past)
         parts = clockwork(z[:, varying], base, list(calendar), kinds)
-        for k, part in zip(varying, parts, strict=True):
+        for k, part in zip(varying.tolist(), parts, strict=True):
             if part.found:
                 z[:, k] -= part.fitted
                 z[:, k] *= np.nanstd(z[:, k]) > 1e-6  # Otherwise the clock explains it all, and this is rounding.
@@ -84,7 +84,7 @@ def adjust(table: RawTable, kinds: Collection[str], max_lag: int) -> Adjusted:
         size = np.nanstd(z / spreads, axis=0) + 1e-300
         z = filled(z / spreads / size, age, max_lag) * size * spreads
     seen, untamed = z / spreads, None
-    for k in varying if "tails" in kinds else ():
+    for k in varying.tolist() if "tails" in kinds else ():
         y = np.ascontiguousarray(seen[:, k])
         if len(np.unique(x[~np.isnan(x[:, k]), k])) > 2 and heavy_tailed(y, past):
             untamed = untamed or replace(observed, series=replace(observed.series, x=seen.copy()), notes=())

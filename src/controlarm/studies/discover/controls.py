@@ -123,7 +123,8 @@ class Arms:
         self, surprises: Floats, pairs: Indices, strength: float, rng: np.random.Generator
     ) -> list[tuple[int, int, int]]:
         """Add edges between pairs that share no variable, through each effect's own memory. Returns their cells."""
-        used, cells, x = set(), [], self._copier.series(surprises)
+        used: set[int] = set()
+        cells, x = [], self._copier.series(surprises)
         for cause, effect in pairs.tolist():
             if used.isdisjoint((cause, effect)):
                 used |= {cause, effect}

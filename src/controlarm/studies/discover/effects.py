@@ -18,7 +18,7 @@ def effects(edges: Edges, data: Adjusted, max_lag: int) -> Effects:
     series, scale = data.observed.series, data.in_units.std(axis=0)
     x, age, variables = data.in_units / np.where(scale > 0, scale, 1), ages(series), series.variables
     dense = var_rows(age, variables, max_lag) is not None
-    chosen = edges.selected.any(axis=2)
+    chosen = np.asarray(edges.selected.any(axis=2))
     sizes, errors = np.full((2, variables, variables, max_lag + 1), np.nan)
     for effect in np.flatnonzero((chosen.any(axis=0) | (dense and variables <= _ALL_PAIRS)) & (scale > 0)):
         causes = np.flatnonzero((chosen[:, effect] | dense | (np.arange(variables) == effect)) & (scale > 0))

@@ -110,7 +110,7 @@ def _adjustments(given: object) -> frozenset[str]:
     words = [word.strip() for item in _several(given) for word in str(item).split(",")]
     if words in (["auto"], ["none"]):
         return frozenset(ADJUSTMENTS if words == ["auto"] else ())
-    for word in words or [given]:
+    for word in words or [str(given)]:
         if word not in ADJUSTMENTS:
             hint = unknown("adjustment", word, ADJUSTMENTS)
             raise InputError(f'--adjust takes "auto", "none" or a list such as trend,cycles: {hint}')

@@ -59,7 +59,8 @@ def method_edges(method: Method, data: Adjusted, allowed: Mask, max_lag: int, re
     scores, selection = fit(method, data.observed, max_lag, request.seed), request.selection
     notes: tuple[str, ...] = ()
     if scores.lag0 is not None and data.untamed:
-        data, scores = replace(data, observed=data.untamed), fit(method, data.untamed, max_lag, request.seed)
+        data = replace(data, observed=data.untamed)
+        scores = fit(method, data.observed, max_lag, request.seed)
         notes = (f"{method.name} got the tails untamed: the noise's shape can tell which way a same-time edge runs.",)
     notes += (*scores.notes, *(f"{method.name} raised the flag {flag}." for flag in scores.flags))
     tested = np.repeat(allowed[:, :, None], len(by_lag(scores, same_time=not request.plain)[1]), axis=2)
