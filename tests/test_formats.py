@@ -1,4 +1,4 @@
-"""What users stored with format 1 opens, whole, in this version. The fixture is never regenerated."""
+"""What users stored in any format opens, whole, in this version. The fixtures are never regenerated."""
 
 import json
 import shutil
@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import controlarm as ca
@@ -16,7 +17,8 @@ from controlarm.studies.compare import compare
 from controlarm.studies.config import Config
 from controlarm.studies.saved import export_report, load_run
 
-FIXTURE = Path(__file__).parent / "fixtures" / "format-1"
+FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURE = FIXTURES / "format-1"
 
 
 def holds(new, old):
@@ -89,3 +91,30 @@ def test_the_card_and_the_config_load():
     ]
     assert card.indirect == (("a", "c"),)
     assert Config.load(FIXTURE / "config.toml").variables == 4
+
+
+@pytest.mark.parametrize("form", [1, 2])
+def test_an_export_gets_the_verdicts_that_it_got(form, tmp_path):
+    shutil.unpack_archive(FIXTURES / f"format-{form}-export" / "export.zip", tmp_path)
+    (old,) = json.loads((FIXTURES / f"format-{form}-export" / "report.json").read_text(encoding="utf-8"))["claims"]
+    report = ca.audit(str(tmp_path / "export"), jobs=1, progress=False)
+    (claim,) = report.claims
+    assert (report.plan.protocol, claim.verdict, claim.control) == (form, old["verdict"], old["control"])
+    assert [lead.effect for lead in claim.leads] == pytest.approx([lead["effect"] for lead in old["leads"]], abs=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["audit", "benchmark"])
+def test_a_folder_of_format_2_comes_back_whole_from_its_store(kind, tmp_path):
+    folder = shutil.copytree(FIXTURES / "format-2" / kind, tmp_path / kind)
+    assert ca.verify(folder, refits=0).ok
+    written, fits = json.loads((folder / "report.json").read_text(encoding="utf-8")), pd.read_csv(folder / "fits.csv")
+    (folder / "report.json").unlink()
+    (folder / "fits.csv").unlink()
+    assert holds(json.loads(ca.render(folder, "json")), written)
+    loaded, fits = (f.sort_values(list(f.columns[:4]), ignore_index=True) for f in (ca.load_fits(folder), fits))
+    pd.testing.assert_frame_equal(loaded[fits.columns], fits, check_dtype=False, atol=1e-5)
+
+
+def test_the_config_of_format_2_loads():
+    config = Config.load(FIXTURES / "format-2" / "config.toml")
+    assert (config.replicates, len(config.methods)) == (3, 2)

@@ -38,14 +38,19 @@ def rounded(x, max_lag, digits=9):
 
 
 @pytest.fixture
-def cli(tmp_path, monkeypatch):
+def cli(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.py").write_text(METHODS)
     (tmp_path / "small.toml").write_text('format = 1\nsystems = 4\nscenarios = ["random"]\nstages = ["baselines"]\n')
 
     def run(command, status=0, **environment):
-        words = [sys.executable, "-m", "controlarm", *shlex.split(command)]
-        done = subprocess.run(words, capture_output=True, text=True, env=os.environ | environment, check=False)
+        """In this process, which saves seconds of imports, unless the command needs an environment of its own."""
+        words = shlex.split(command)
+        if environment or status == 2:  # Only the real command turns bad input into a message.
+            words = [sys.executable, "-m", "controlarm", *words]
+            done = subprocess.run(words, capture_output=True, text=True, env=os.environ | environment, check=False)
+        else:
+            done = subprocess.CompletedProcess(words, ca.run_command(*words), *capfd.readouterr())
         assert done.returncode == status, done.stderr
         return done
 
@@ -70,7 +75,7 @@ def test_all_six_stages_run_without_pytorch(cli, tmp_path):
     for claim in report["claims"]:
         assert claim.keys() >= contract | {"n", "reason"}
         assert claim["provisional"]
-        assert re.sub("[Tt]he candidate", "bottleneck (audited)", claim["reason"]) in " ".join(done.stdout.split())
+        assert re.sub("[Tt]he candidate", "bottleneck", claim["reason"]) in done.stdout
     assert report["scores"][0].keys() == {"stage", "scenario", "arm", "method", "metric", "mean", "n"}
     assert {"auroc", "average_precision", "auroc_by_lag", "test_error"} <= {row["metric"] for row in report["scores"]}
     assert report["fits"] == {"ok": report["fits"]["ok"], "failed": 0, "timeout": 0, "cached": 0}
@@ -102,7 +107,7 @@ def test_failures_are_counted_grouped_and_can_be_rerun(cli):
     assert min(row["n"] for row in report["scores"] if row["method"] == "candidate") < 8
     rerun = causes["RuntimeError"]["rerun"]
     assert rerun in done.stdout
-    assert causes["RuntimeError"]["cause"] in cli(rerun.removeprefix("controlarm"), 1).stderr
+    assert causes["RuntimeError"]["cause"] in cli(rerun.removeprefix("controlarm"), 1, PYTHONUNBUFFERED="1").stderr
 
 
 def test_a_method_that_always_fails_stops_the_run(cli):
