@@ -34,8 +34,8 @@ THREE_LINES = """import numpy as np
 def method(x, max_lag):
     return np.abs(np.linalg.lstsq(x[:-1], x[1:], rcond=None)[0])
 """
-# With their targets in seconds. The first is that of `make demo`. The three-line method finds some of its controls' fits
-# in the cache at first, and all of them the second time.
+# With their targets in seconds. The first is that of `make demo`. The three-line method finds some of its controls'
+# fits in the cache at first, and all of them the second time.
 COMMANDS = (
     ("mamba", "quick", 120),
     ("bottleneck", "quick", 30),

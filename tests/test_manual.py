@@ -23,6 +23,8 @@ def blocks(page, language):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
 def test_the_examples_of_a_page_run(page, tmp_path):
     script = []
+    if any("from torch" in block for block in blocks(page, "python")):
+        pytest.importorskip("torch")
     for block in blocks(page, "python"):
         if named := re.match(r"# (\w+\.py)\n", block):  # A file of its own, which a later block may import.
             (tmp_path / named[1]).write_text(block, encoding="utf-8")
@@ -92,9 +94,11 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize(
-    ("example", "params"), [("random_forest", {"trees": 5}), ("tigramite_pcmci", {}), ("attention", {})]
+    ("example", "needs", "params"),
+    [("random_forest", "sklearn", {"trees": 5}), ("tigramite_pcmci", "tigramite", {}), ("attention", "torch", {})],
 )
-def test_an_example_file_is_audited_and_finds_edges(example, params):
+def test_an_example_file_is_audited_and_finds_edges(example, needs, params):
+    pytest.importorskip(needs)
     config = {"systems": 3, "variables": 5, "rows": 1500, "scenarios": ["chain"], "method": params, "protocol": 1}
     report = ca.audit(f"{ROOT}/examples/{example}.py:method", stages=["baselines"], config=config, progress=False)
     assert not report.failures

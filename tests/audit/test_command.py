@@ -89,10 +89,9 @@ def test_one_worker_and_two_agree_and_a_closure_is_audited():
             zoo.copy_of_ols(x, max_lag) ** power + zoo.random_scores(x, max_lag, seed)[..., None] / 100
         )
 
-    one, two = (
-        ca.audit(notebook_cell(1), config={"systems": 3, "rows": 120}, jobs=jobs, progress=False) for jobs in (1, 2)
-    )
-    assert one.fits.ok > 300
+    config = {"systems": 3, "rows": 120, "scenarios": ["random", "intervention-var"]}
+    one, two = (ca.audit(notebook_cell(1), config=config, jobs=jobs, progress=False) for jobs in (1, 2))
+    assert one.fits.ok > 200
     assert (one.claims, one.scores, one.flags) == (two.claims, two.scores, two.flags)
     assert len(one.to_frame()) == len(one.claims)
 

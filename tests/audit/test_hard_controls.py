@@ -49,7 +49,8 @@ def test_a_method_that_adds_nothing_survives_no_family(baselines, method, params
 
 
 def test_an_off_the_shelf_forest_is_behind_where_causes_interact(baselines):
-    (claim,) = baselines(f"{EXAMPLES / 'random_forest.py'}:method", scenarios=["product"], replicates=4).claims
+    forest = f"{EXAMPLES / 'random_forest.py'}:method"
+    (claim,) = baselines(forest, params={"trees": 20}, scenarios=["product"], replicates=4).claims
     assert claim.verdict != "survives"
     assert claim.effect < -0.1
 

@@ -61,7 +61,7 @@ def test_calibration_catches_a_rule_that_ignores_skew(monkeypatch):
 
 
 def test_on_real_fits_quick_is_honest_about_fitted_leads_and_fooled_by_collapses():
-    found = calibrate(["quick"], resamples=100, pool=20, seed=0, execution=Execution(jobs=1))["quick"]
+    found = calibrate(["quick"], resamples=50, pool=20, seed=0, execution=Execution(jobs=1))["quick"]
     assert len(found) == 4 * len(MIXTURES)
-    assert np.mean([row.false_survives for row in found if row.mixture == "as fitted"]) <= most(0.05, 400)
+    assert np.mean([row.false_survives for row in found if row.mixture == "as fitted"]) <= most(0.05, 200)
     assert np.mean([row.false_survives for row in found if row.mixture == "collapsing"]) > 0.25

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -32,7 +34,8 @@ def test_differences_that_are_zero_up_to_rounding_give_a_p_of_one():
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=12))
 def test_holm_equals_statsmodels(p):
-    assert holm(np.array(p)) == pytest.approx(multipletests(p, method="holm")[1])
+    with mock.patch("gc.collect"):  # statsmodels calls it each time, which takes a second late in a test run.
+        assert holm(np.array(p)) == pytest.approx(multipletests(p, method="holm")[1])
 
 
 def test_fiellers_interval_covers_the_true_share():

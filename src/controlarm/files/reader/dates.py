@@ -49,7 +49,7 @@ def from_fields(year: Floats, month: Floats, day: Floats) -> Times:
     valid = (year >= 1) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
     months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("datetime64[M]")
     days = months + np.where(valid, day - 1, 0).astype(np.int64).astype("timedelta64[D]")
-    return np.where(valid & (days.astype("datetime64[M]") == months), days.astype(STAMP), np.datetime64("NaT"))
+    return np.where(valid & (days.astype("datetime64[M]") == months), days.astype(STAMP), np.datetime64("NaT", "us"))
 
 
 def from_seconds(seconds: Floats) -> Times:
