@@ -86,7 +86,7 @@ def _table_beside(columns: dict[str, Texts], empty: list[str]) -> list[str]:
 def _trim(body: Grid, layout: Layout, unit: str) -> tuple[Grid, list[str]]:
     def only_once(column: int) -> bool:
         cells = body.column(column)
-        return bool(pc.equal(cells, cells[stop - 1]).true_count == 1)
+        return bool(pc.sum(pc.equal(cells, cells[stop - 1])).as_py() == 1)
 
     stop = len(body)
     while stop > max(len(body) - FOOTER_ROWS, 0) and is_footer(body.row(stop - 1), layout, only_once):
