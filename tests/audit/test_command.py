@@ -228,5 +228,6 @@ def test_list_and_check(cli):
 
 
 def test_help_loads_no_numerical_library():
-    code = "import sys; from controlarm.cli.main import build; build(); print({'numpy', 'rich'} & sys.modules.keys())"
+    code = "import sys, typer; unwanted = {'numpy', 'rich'} - sys.modules.keys()\n"  # An older typer imports rich.
+    code += "from controlarm.cli.main import build; build(); print(unwanted & sys.modules.keys())"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"

@@ -109,7 +109,8 @@ def test_one_spline_term_is_the_conditional_linear_test():
 def test_tails_equal_scipy(tested, residual):
     statistics = np.concatenate([np.geomspace(1e-9, 15, 60), np.linspace(0.5, 14, 60)])
     ours = [log_tail(f * tested, float(residual), tested, residual) for f in statistics]
-    assert_allclose(np.exp(ours), stats.f.sf(statistics, tested, residual), rtol=2e-9)
+    below = stats.f.cdf(statistics, tested, residual)  # Older SciPy's upper tail loses digits near 1.
+    assert_allclose(np.exp(ours), np.where(below < 0.5, 1 - below, stats.f.sf(statistics, tested, residual)), rtol=2e-9)
 
 
 @pytest.mark.parametrize(("explained", "tested", "residual"), [(9.0, 3, 5000), (1e9, 1, 300), (0.5, 15, 20_000)])
