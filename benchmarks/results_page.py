@@ -28,8 +28,8 @@ score is the [AUROC](glossary.md): 1 ranks every true edge above every absent on
 
 {lessons}
 
-These are rankings of pairs on small systems, most with 10 variables and 500 rows. To learn what works on data like
-yours, [plant edges in it](real-data.md#planted-edges).
+These are rankings of pairs on small systems, most with 10 variables and 500 rows. Such rankings
+[predict real data only weakly](real-data.md#do-simulations-predict-real-data).
 
 ## Simulations
 
