@@ -22,7 +22,9 @@ def test_tests_and_intervals_equal_scipy(seed, n):
 
 def test_wilcoxon_with_ties_and_zeros_equals_scipys_permutations():
     differences = np.array([1, 1, -1, 2, 2, 0, 3, -3, 4, 0]) / 100
-    exact = stats.wilcoxon(differences, alternative="greater", method=stats.PermutationMethod()).pvalue
+    untied = differences[differences != 0]
+    signed_ranks = np.sign(untied) * stats.rankdata(np.abs(untied))
+    exact = stats.permutation_test([signed_ranks], np.sum, permutation_type="samples", alternative="greater").pvalue
     assert wilcoxon_p(differences) == pytest.approx(exact)
 
 

@@ -142,7 +142,7 @@ def test_each_species_averages_its_equilibrium_and_settles_there_without_noise(c
 def test_a_species_log_growth_falls_linearly_with_its_competitors():
     data = ca.simulate("lotka-volterra", 2, rows=100_000)
     room, growth = 1 - data.x[:-1], np.diff(np.log(data.x), axis=0)
-    weights = np.linalg.lstsq(room, growth)[0]
+    weights = np.linalg.lstsq(room, growth, rcond=None)[0]
     assert np.array_equal((weights > 0.02) & ~np.eye(10, dtype=bool), data.truth.edges)
     assert (growth - room @ weights).std(axis=0) == pytest.approx(lotka_volterra.NOISE, rel=0.02)
 
