@@ -22,14 +22,16 @@ PAGE = """\
 Every built-in method, at its default settings, on protocol 2's simulations, under each violation, and on real data. A
 score is the [AUROC](glossary.md): 1 ranks every true edge above every absent one, and 0.5 is chance.
 
-`make results` runs all the fits and writes this page. [results.csv](results.csv) has every cell with its interval.
+`make results` runs all the fits, in about an hour of CPU time, and writes this page.
+[results.csv](results.csv) has every cell with its interval.
 
 ## What to take from it
 
 {lessons}
 
 These are rankings of pairs on small systems, most with 10 variables and 500 rows. Such rankings
-[predict real data only weakly](real-data.md#do-simulations-predict-real-data).
+[predict real data only weakly](real-data.md#do-simulations-predict-real-data). `forward-selection` and `forest` were
+developed on other seeds of these same systems, which favours them. The networks have their `quick` size.
 
 ## Simulations
 
@@ -43,9 +45,9 @@ core of an AMD EPYC.
 ## Real data
 
 Each cell is from at most {replicates} years, logs or runs, spread over [the data set](real-data.md). The flood is one
-recording, so it has no interval, and `fmri-feedback` was simulated by others. A fit fails if it takes over {timeout}
-s or the method refuses the data; the mean leaves it out, and the cell is never bold. Data sets that are not listed
-were not on the machine.
+recording, so it has no interval, and `fmri-feedback` was simulated by others. A fit fails if it takes over
+{timeout} s or the method refuses the data. The mean leaves it out, and the cell is never bold. Data sets that are not
+listed were not on the machine.
 
 {real}
 
@@ -58,6 +60,7 @@ the two about lags, of `causeme-linear`). The picture gives every method's chang
 ![The change in each method's AUROC under each violation](img/results.png)
 
 The table gives that change for four common methods, and the method with the highest AUROC under the violation.
+Every edge of `{base}` has lag 1, which favours `ols-lag1`: it tries no other lag.
 
 {violations}
 """
@@ -102,12 +105,10 @@ def lessons(cells: pd.DataFrame) -> Iterable[str]:
     behind = (families.max() - families).max(axis=1).sort_values()
     first, second = behind.index[:2]
     yield (
-        f"**If you don't know your system's kind, start with `{first}`.** In no family is it more than "
+        f"**On clean data of an unknown kind, start with `{first}`.** In no family is it more than "
         f"{behind[first]:.2f} behind the best method, and a fit takes {duration(cost[first])}. Next comes `{second}`, "
         f"at most {behind[second]:.2f} behind."
     )
-    winners = [f"`{scores.idxmax()}` on {family} ones ({scores.max():.2f})" for family, scores in families.items()]
-    yield f"**The best method for each kind of system:** {'; '.join(winners)}."
     gap = families.max() - families.loc["pcmci"]
     yield (
         f"**A linear method is only as good as its assumption.** `pcmci` is {gap['linear']:.2f} behind the best on "
@@ -122,6 +123,12 @@ def lessons(cells: pd.DataFrame) -> Iterable[str]:
     harm = means(cells, "change").loc[COMMON].mean().nsmallest(3)
     worst = ", ".join(f"`{name}` ({change:+.2f})".replace("(-", "(−") for name, change in harm.items())
     yield f"**The violations that cost most,** on average over {code(COMMON)}, are {worst}."
+    clock = means(cells, "violation").loc[COMMON].filter(regex="^(trend|season|step|drift)=").mean(axis=1)
+    yield (
+        f"**Take trends and seasons out first,** as [`discover`](discover.md#adjustments) does. Under a trend, a "
+        f"season, a step or drift, those four average from {clock.min():.2f} (`{clock.idxmin()}`) to "
+        f"{clock.max():.2f} (`{clock.idxmax()}`)."
+    )
     real = means(cells, "real")
     timeless, timed = real.loc[IGNORING_TIME].max(), real.drop([*IGNORING_TIME, "oriented-correlation"]).max()
     ahead = [
@@ -131,6 +138,11 @@ def lessons(cells: pd.DataFrame) -> Iterable[str]:
     yield (
         f"**On real data, compare with correlation.** A score that ignores time has a higher mean than every method "
         f"that is built on time order in {len(ahead)} of {real.shape[1]} data sets{which}."
+    )
+    places = real.rank(ascending=False, method="min").loc[first]
+    yield (
+        f"**The best on simulations need not be the best on real data.** Of {len(families)} methods, `{first}` takes "
+        f"places {places.min():.0f} to {places.max():.0f} there."
     )
 
 
