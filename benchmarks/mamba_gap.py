@@ -13,7 +13,7 @@ import torch
 
 import controlarm as ca
 from controlarm.core.series import Series
-from controlarm.methods.neural.networks import RECIPES, Network
+from controlarm.methods.neural.networks import RECIPES, Network, Recipe
 from controlarm.methods.neural.signals import endpoint
 from controlarm.methods.neural.training import Training, seeded, train
 from controlarm.stats.paired import estimate
@@ -34,6 +34,9 @@ class Variant:
     training: Training = PAPER
     standardised: bool = False
     zero_biases: bool = False
+    default_projections: bool = False
+    recipe: Recipe = RECIPES["paper"]
+    without_core: bool = False
 
 
 VARIANTS = {
@@ -42,6 +45,9 @@ VARIANTS = {
     "A constant rate, as the paper's other cores have": Variant(replace(PAPER, cosine=None)),
     "The data is standardised": Variant(standardised=True),
     "The two projections' biases start at 0": Variant(zero_biases=True),
+    "The two projections start as in the paper's other cores": Variant(default_projections=True),
+    "No dropout": Variant(recipe=replace(RECIPES["paper"], dropout=0.0)),
+    "No Mamba blocks, with the same start and training": Variant(without_core=True),
 }
 
 
@@ -49,10 +55,12 @@ def auroc(variant: Variant, seed: int) -> float:
     data, cpu = ca.simulate("random", seed), torch.device("cpu")
     x = (data.x - data.x.mean(axis=0)) / data.x.std(axis=0) if variant.standardised else data.x
     with seeded(seed, cpu):
-        network = Network("mamba", x.shape[1], RECIPES["paper"])
-        if variant.zero_biases:
-            for projection in (network.w_in, network.w_out):
+        network = Network("mamba", x.shape[1], variant.recipe, variant.without_core)
+        for projection in (network.w_in, network.w_out):
+            if variant.zero_biases:
                 torch.nn.init.zeros_(projection.bias)
+            if variant.default_projections:
+                projection.reset_parameters()
         train(network, variant.training.batches(Series.of(x), seed), variant.training, cpu)
     return ca.evaluate(endpoint(network.w_in, network.w_out), data.truth)["auroc"]
 
