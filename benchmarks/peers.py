@@ -169,6 +169,7 @@ def reduced_rank(x, max_lag, episode=None, intervened=None):
 def correlation(x, max_lag, episode=None, intervened=None):
     if intervened is None:
         values = np.corrcoef(x.T)
+        values = (values + values.T) / 2  # Rounding must not break the tie between a pair and its reverse.
     else:
         values = np.column_stack([np.corrcoef(x[~marks].T)[target] for target, marks in enumerate(intervened.T)])
     return np.abs(values) * (1 - np.eye(x.shape[1]))

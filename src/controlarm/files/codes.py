@@ -80,7 +80,11 @@ def _suspects(x: Floats, low: Floats, high: Floats) -> list[int]:
 
 
 def _column_codes(column: Floats) -> list[float]:
-    values, counts = np.unique(column[np.isfinite(column)], return_counts=True)
+    finite = column[np.isfinite(column)]
+    ends = (finite.min(), finite.max()) if len(finite) else ()
+    if not any(end in _USUAL or np.count_nonzero(finite == end) > 1 for end in ends):  # This spares most sorts.
+        return []
+    values, counts = np.unique(finite, return_counts=True)
     codes: list[float] = []
     for turn in range(3):  # The low end, the high end, and the low end again, which a high code may have hidden.
         if turn == 2 and not codes:
