@@ -8,9 +8,9 @@ import numpy as np
 from controlarm.auditing.findings import Cells, Findings, Need, StageTable
 from controlarm.auditing.plan import Plan
 from controlarm.auditing.scopes import Scope
-from controlarm.auditing.sentences import Circumstances, Wording, sentence
+from controlarm.auditing.sentences import Circumstances, Wording, blind_controls, sentence, too_few_recordings
 from controlarm.core.findings import Claim, Flag, Lead, finite
-from controlarm.core.text import listing, signed
+from controlarm.core.text import listing
 from controlarm.stats.paired import mean_of_present, wilcoxon_p
 from controlarm.stats.sequential import Look, Schedule, take_look
 from controlarm.stats.table import FitTable
@@ -65,8 +65,7 @@ def judge_all(stage: str, plan: Plan, table: StageTable, hypotheses: Sequence[Hy
         claim, decision = _claim(stage, plan, hypothesis, standing.look, standing), standing.look.decision
         best = max(finite(comparison.bar) or 0.0 for comparison in decision.evidence.case.comparisons)
         if hypothesis.against_baselines and claim.effect is not None and best < plan.protocol.blind_below:
-            caveat = f"The controls can't see this: the best of them scores only {best:.2f}, so a lead means little."
-            claim = replace(claim, reason=f"{claim.reason} {caveat}")
+            claim = replace(claim, reason=f"{claim.reason} {blind_controls(best)}")
             blind.append(claim.scope)
         if decision.obstacle == "ceiling" or decision.evidence.at_ceiling:
             crowded.append(claim.scope)
@@ -177,10 +176,7 @@ def _claim(stage: str, plan: Plan, hypothesis: Hypothesis, look: Look, standing:
         primary=scope.primary,
     )
     if too_few and scope.recordings and lead.effect is not None:
-        reason = (
-            f"The lead of {plan.name} over {wording.phrase(lead.control)}, the best control, is {signed(lead.effect)} "
-            f"{wording.unit}. Deciding takes {look.rule.fewest} recordings, and this data has {available}."
-        )
+        reason = too_few_recordings(look, lead, wording, given)
         return replace(claim, verdict="inconclusive", standing="unclear", reason=reason)
     return claim
 

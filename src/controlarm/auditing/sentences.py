@@ -62,6 +62,19 @@ def sentence(look: Look, lead: Lead, wording: Wording, given: Circumstances) -> 
     return f"{opening}{_consequence(look, wording, given)}. {wording.closing}".rstrip()
 
 
+def too_few_recordings(look: Look, lead: Lead, wording: Wording, given: Circumstances) -> str:
+    """In place of `sentence`, where the data is too small for any verdict."""
+    return (
+        f"The lead of {given.name} over {wording.phrase(lead.control)}, the best control, is {signed(lead.effect)} "
+        f"{wording.unit}. Deciding takes {look.rule.fewest} recordings, and this data has {given.available}."
+    )
+
+
+def blind_controls(best: float) -> str:
+    """After `sentence`, where even the `best` control's score is near chance."""
+    return f"The controls can't see this: the best of them scores only {best:.2f}, so a lead means little."
+
+
 def figures(lead: Lead, unit: str, rule: Rule, replicates: bool = True) -> str:
     """`+0.021 AUROC, 95% interval +0.012 to +0.030, 50 replicates`."""
     parts = [f"{signed(lead.effect)} {unit}"]
