@@ -1,6 +1,7 @@
 """Arrays with their axes in any order, and MATLAB and NetCDF files."""
 
 import re
+import sys
 from itertools import permutations
 
 import h5py
@@ -342,3 +343,21 @@ def test_three_axes_in_matlab_are_told_by_the_file_or_asked_for(matlab):
     assert_trials(matlab({"x": data, "labels": LABELS, "time": np.arange(60.0)}))
     with pytest.raises(InputError, match="--axes channel,time,trial"):
         matlab({"x": data})
+
+
+@pytest.mark.parametrize(
+    ("absent", "extra", "save"),
+    [
+        ("h5py", "matlab", lambda path: save_hdf5(path, {"x": X})),
+        ("h5py", "netcdf", lambda path: SERIES.to_netcdf(path, engine="h5netcdf")),
+        ("h5netcdf", "netcdf", lambda path: SERIES.to_netcdf(path, engine="h5netcdf")),
+        ("cftime", "netcdf", lambda path: SERIES.to_netcdf(path, engine="scipy")),
+    ],
+)
+def test_a_format_without_its_extra_is_refused_with_the_command(tmp_path, monkeypatch, absent, extra, save):
+    save(path := tmp_path / "data.mat")
+    monkeypatch.setitem(sys.modules, absent, None)
+    with pytest.raises(InputError, match=rf'data\.mat is a .* run: pip install "\.\[{extra}\]"$'):
+        observe(path)
+    savemat(path, {"x": X})  # Versions up to 7 need no extra.
+    np.testing.assert_array_equal(observe(path).series.x, X)

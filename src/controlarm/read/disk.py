@@ -3,7 +3,8 @@
 import codecs
 import math
 import unicodedata
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -35,6 +36,18 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{path} can't be read: {error.strerror}.") from None
     check_bytes(str(path), len(content))
     return content
+
+
+@contextmanager
+def damage(source: str, kind: str, remedy: str = "Save or download it again.") -> Iterator[None]:
+    """One refusal for a broken file, on which parsers raise errors of every kind."""
+    try:
+        yield
+    except (InputError, ImportError):  # A library that doesn't load is no fault of the file's.
+        raise
+    except Exception as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+        raise InputError(f"{source} is damaged, or is not a readable {kind} ({cause}). {remedy}") from None
 
 
 def bytes_to_text(content: bytes, source: str) -> str:

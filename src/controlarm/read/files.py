@@ -14,8 +14,8 @@ from controlarm.core.arrays import Indices
 from controlarm.core.errors import InputError
 from controlarm.read.arrays import as_intervened
 from controlarm.read.combine import combine, file_labels, stack
-from controlarm.read.disk import read_bytes
-from controlarm.read.formats.detect import ZIP, damage, open_zip, parse
+from controlarm.read.disk import damage, read_bytes
+from controlarm.read.formats.detect import ZIP, open_zip, parse
 from controlarm.read.formats.frames import frame_sheet
 from controlarm.read.interpret import interpret
 from controlarm.read.labels import few_labels

@@ -6,17 +6,12 @@ import io
 import lzma
 import re
 import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-import pyarrow as pa
-
 from controlarm.core.errors import InputError, unknown
 from controlarm.read import limits
-from controlarm.read.disk import decode
+from controlarm.read.disk import damage, decode
 from controlarm.read.formats.excel import read_excel
 from controlarm.read.formats.frames import check_numpy, read_numpy, read_parquet
 from controlarm.read.formats.matlab import read_matlab
@@ -76,20 +71,6 @@ def open_zip(content: bytes, source: str) -> tuple[zipfile.ZipFile, list[str]]:
     limits.check_bytes(source, sum(member.file_size for member in archive.infolist()), unpacked=True)
     files = (member.filename for member in archive.infolist() if not member.is_dir())
     return archive, sorted(name for name in files if not re.search(r"(^|/)(\.|__MACOSX|Thumbs\.db)", name))
-
-
-@contextmanager
-def damage(source: str, kind: str) -> Iterator[None]:
-    """Turn what the libraries raise for a broken file into one refusal."""
-    try:
-        yield
-    except InputError:
-        raise
-    except (
-        *(OSError, EOFError, ValueError, LookupError, TypeError, SyntaxError, RuntimeError),
-        *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException),
-    ) as error:
-        raise InputError(f"{source} is not a readable {kind}: {error}. Save or download it again.") from None
 
 
 def _unpacked(content: bytes, source: str) -> bytes:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from controlarm.core.errors import InputError, unknown
+from controlarm.core.errors import InputError, require_extra, unknown
 from controlarm.core.text import listing
 from controlarm.read.dates import from_seconds
 from controlarm.read.formats.frames import array_sheet, frame_sheet
@@ -155,13 +155,9 @@ def _from_scipy(content: bytes, source: str) -> Iterator[tuple[str, Member]]:
         elif value.dtype.kind in "biufc":
             yield name, value.squeeze()
 
-    try:
-        if content.startswith(b"MATLAB"):  # Version 4 is never compressed.
-            _check_elements(content, source)
-        variables = matlab.loadmat(io.BytesIO(content))
-    except (matlab.MatReadError, struct.error) as error:
-        raise ValueError(error) from None  # which the caller reports as damage
-    for name, value in variables.items():
+    if content.startswith(b"MATLAB"):  # Version 4 is never compressed.
+        _check_elements(content, source)
+    for name, value in matlab.loadmat(io.BytesIO(content)).items():
         if not name.startswith("__"):
             yield from walk(name, value)
 
@@ -191,6 +187,7 @@ def _check_elements(content: bytes, source: str) -> None:
 
 
 def _from_hdf5(content: bytes, source: str) -> Iterator[tuple[str, Member]]:
+    require_extra("h5py", "matlab", f"{source} is a MATLAB file of version 7.3, which")
     import h5py
 
     cells = 0

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from controlarm.core.arrays import Floats, Mask
-from controlarm.core.errors import InputError, unknown
+from controlarm.core.errors import InputError, require_extra, unknown
 from controlarm.core.text import count, listing
 from controlarm.read.arrays import axis_order
 from controlarm.read.dates import from_fields
@@ -31,6 +31,9 @@ _NO_TIMES: dict[str, Any] = {"decode_times": False, "decode_timedelta": False}
 
 
 def read_netcdf(content: bytes, source: str, options: ReadOptions) -> Sheet:
+    # Without cftime, xarray can't date some files, and they would pass for files that have no dates.
+    for module in ("cftime", "h5netcdf", "h5py"):
+        require_extra(module, "netcdf", f"{source} is a NetCDF file, which")
     import xarray as xr
 
     how: dict[str, Any] = {"engine": "scipy"}

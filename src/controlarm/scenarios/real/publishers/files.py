@@ -3,8 +3,8 @@
 import hashlib
 import io
 import logging
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,18 +12,18 @@ from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
+from platformdirs import user_cache_path
 
 from controlarm.core.errors import InputError
 from controlarm.core.files import replacing
+from controlarm.read.disk import damage
 
 Arrays = Mapping[str, NDArray[Any]]
 log = logging.getLogger("controlarm")
 
 
 def cache_home() -> Path:
-    import pooch
-
-    return Path(pooch.os_cache("controlarm"))
+    return user_cache_path("controlarm")
 
 
 def file_hash(path: Path) -> str:
@@ -58,15 +58,6 @@ def decoded(path: Path, recipe: str, decode: Callable[[Path], Arrays]) -> Arrays
     return arrays
 
 
-@contextmanager
-def reading(path: Path, name: str) -> Iterator[None]:
-    """Parsers raise errors of every kind on a damaged file. `name` is the data set's."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
-        raise InputError(
-            f"{path} is damaged, or is not the publisher's file ({cause}). Run `controlarm data fetch {name}`."
-        ) from None
+def reading(path: Path, name: str) -> AbstractContextManager[None]:
+    """Refuse a damaged file of the data set `name`, with the command that fetches it again."""
+    return damage(str(path), f"file of {name}", f"Run `controlarm data fetch {name}`.")
