@@ -6,8 +6,9 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
-from engine.kit import TWO, execute, plan
+from engine.kit import ONE, TWO, execute, plan
 
+from controlarm.core.scores import Scores
 from controlarm.engine.local import gpus
 from controlarm.engine.usercode.resolve import resolve
 
@@ -32,17 +33,30 @@ def turns(device):
 @pytest.mark.parametrize(
     ("sizes", "visible", "device", "expected"),
     [
-        ((80,), None, "cuda", [""] * 4),
-        ((4,), None, "cuda", [""]),
+        ((80,), None, "cuda", ["0"] * 4),
+        ((4,), "GPU-a", "cuda", ["GPU-a"]),
         ((), None, "cuda", [""]),
         ((80, 15), None, "cuda", ["0", "1", "0", "0", "1", "0"]),
         ((8, 8), "5, GPU-b", "cuda", ["5", "GPU-b"]),
-        ((80, 15), None, "cuda:1", [""] * 2),
+        ((80, 15), None, "cuda:1", ["0,1"] * 2),
+        ((8, 8, 8), "5,3,4", "cuda:1", ["5,3"]),
+        ((8,), "5", "cuda:1", [""]),
     ],
 )
 def test_fits_are_spread_over_the_gpus_as_far_as_their_memory_goes(monkeypatch, sizes, visible, device, expected):
     with_gpus(monkeypatch, *sizes, visible=visible)
     assert turns(device) == expected
+
+
+def test_fits_on_the_only_gpu_keep_to_workers_of_their_own(monkeypatch):
+    def method(x, max_lag, device):
+        return Scores(np.eye(4), notes=(str(os.getpid()),))
+
+    with_gpus(monkeypatch, 8)
+    methods = [resolve(method, device=device) for device in ("cpu", "cuda")]
+    _, results = execute(plan(*methods, replicates=2), execution=ONE)
+    on_cpu, on_gpu = ({result.scores.notes for result in results[first::2]} for first in (0, 1))
+    assert len(on_gpu) == 1 and on_gpu != on_cpu
 
 
 def test_each_worker_sees_one_gpu_and_running_out_of_its_memory_costs_one_fit(monkeypatch):

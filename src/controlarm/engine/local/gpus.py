@@ -25,7 +25,11 @@ class Gpus:
 
     @contextmanager
     def turn(self, device: str, cancelled: Callable[[], bool]) -> Iterator[str]:
-        """Wait for room. It gives the worker's `CUDA_VISIBLE_DEVICES`, or "" to leave that as it is."""
+        """Wait for room. It gives the worker's `CUDA_VISIBLE_DEVICES`, or "" to leave that as it is.
+
+        Workers are reused only under the same value, so each GPU has a value of its own, even the only GPU. Otherwise
+        every worker would come to take a fit on it, and hold some of its memory from then on.
+        """
         asked = re.fullmatch(r"cuda(?::(\d+))?", device)
         if not asked:
             yield ""
@@ -46,7 +50,8 @@ class Gpus:
         try:
             # A batch system may have given this job only some of the GPUs, which PyTorch then numbers from 0.
             names = os.environ[VISIBLE].split(",") if VISIBLE in os.environ else range(len(room))
-            yield str(names[gpu]).strip() if len(choices) > 1 else ""
+            first = 0 if asked[1] else gpu  # `cuda:N` must stay number N.
+            yield ",".join(str(name).strip() for name in names[first : gpu + 1]) if gpu < len(room) else ""
         finally:
             with self._changed:
                 self._running[gpu] -= 1
