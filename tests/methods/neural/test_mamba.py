@@ -1,10 +1,10 @@
 import copy
+import os
 
 import pytest
 import torch
 from torch.nn import functional
 
-import controlarm as ca
 from controlarm.methods.neural.mamba import Block, parallel_scan
 
 
@@ -95,6 +95,7 @@ def assert_scans_like_a_loop(scan, device, batch, rows, size, channels):
 
 HAS_GPU = torch.cuda.is_available()
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="there is no GPU")
+os.environ["TRITON_INTERPRET"] = str(int(not HAS_GPU))  # Read at import, and any optimiser of PyTorch's imports Triton.
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
@@ -104,22 +105,8 @@ def test_the_parallel_scan_equals_a_loop_at_every_length(device):
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1, 1), (2, 7, 3, 20), (2, 9, 16, 32)])
-def test_the_triton_scan_equals_a_loop(shape, monkeypatch):
-    monkeypatch.setenv("TRITON_INTERPRET", str(int(not HAS_GPU)))
+def test_the_triton_scan_equals_a_loop(shape):
     pytest.importorskip("triton")
     from controlarm.methods.neural.triton_scan import triton_scan
 
     assert_scans_like_a_loop(triton_scan, "cuda" if HAS_GPU else "cpu", *shape)
-
-
-@needs_gpu
-def test_both_scans_train_the_same_network_on_a_gpu():
-    x = ca.simulate("chain", seed=0).x
-    found = [ca.discover(x, "mamba", device="cuda", steps=10, scan=scan).values for scan in ("parallel", "triton")]
-    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-3)
-
-
-@pytest.mark.parametrize("scan", ["triton", "fast"])
-def test_a_scan_that_cannot_run_is_refused(scan):
-    with pytest.raises(ca.InputError, match="scan"):
-        ca.discover(torch.randn(50, 3).numpy(), "mamba", scan=scan)

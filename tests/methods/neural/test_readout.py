@@ -174,6 +174,7 @@ def test_the_attention_example_finds_a_planted_edge(planted, strongest):
         (lambda: ca.readout(Residual, device="cuda:99"), "is not available"),
         (lambda: ca.readout(Residual, learning_rate=1e30), "training diverged"),
         (lambda: ca.readout(lambda k: nn.Linear(k + 1, k)), r"failed on input of shape \(16, 32, 4\)"),
+        (lambda: applying(lambda y, gate: y + torch.ones(4, device="meta")), "device=x.device"),
         (lambda: ca.readout(lambda k: nn.Identity(), "jacobian"), "no parameter to train"),
         (lambda: applying(lambda y, gate: y[..., 0]), r"returned shape \(16, 32\) for input of shape \(16, 32, 4\)"),
         (lambda: applying(lambda y, gate: (gate, None)), "returned a tuple that holds"),

@@ -186,11 +186,15 @@ def _moved(model: Model, x: Tensor, changed: Tensor) -> Tensor:
 def _output(module: nn.Module, x: Tensor) -> Any:
     try:
         return same_draws(module, x)
+    except torch.cuda.OutOfMemoryError:
+        raise
     except (RuntimeError, ValueError, TypeError, IndexError, AssertionError) as error:
         cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
         advice = (
             "If forward takes more arguments, wrap it in a module that supplies them, as examples/informer.py does."
             if isinstance(error, TypeError)
+            else "Make new tensors with device=x.device, and keep constant ones by register_buffer."
+            if "device" in str(error)
             else "If it needs a fixed number of rows, pass that as lookback=."
         )
         raise InputError(

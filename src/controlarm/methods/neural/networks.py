@@ -1,17 +1,20 @@
 """The built-in sequence models: a core between two projections, read out as |W_out W_in|."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from controlarm.core.arrays import Floats, Indices, Mask
-from controlarm.core.errors import InputError, choice, unknown, whole_number
+from controlarm.core.errors import InputError, unknown, whole_number
 from controlarm.core.scores import Scores
 from controlarm.methods.neural.fitting import finish, training_length, training_series
 from controlarm.methods.neural.mamba import GAIN, Block, Scan, parallel_scan
+from controlarm.methods.neural.replay import train_by_replay
 from controlarm.methods.neural.signals import endpoint
 from controlarm.methods.neural.training import Training, WindowedForecaster, find_device, seeded, train
 
@@ -57,7 +60,9 @@ class _Transformer(nn.Module):
 
     def forward(self, h: Tensor) -> Tensor:
         future = torch.ones(h.shape[1], h.shape[1], dtype=torch.bool, device=h.device).triu(1)
-        return self.block(h, src_mask=future, is_causal=True)
+        # CUDA's fused attention adds up its gradient in no fixed order.
+        with nullcontext() if h.is_cpu else sdpa_kernel(SDPBackend.MATH):
+            return self.block(h, src_mask=future, is_causal=True)
 
 
 CORES: dict[str, Callable[[Recipe], nn.Module]] = {
@@ -84,12 +89,16 @@ class Network(nn.Module):
         return self.w_out(self.core(self.w_in(x)))
 
 
-def _scan(kind: str, name: str, device: torch.device) -> Scan:
-    choice("scan", kind, ("parallel", "triton"))
-    if kind == "parallel":
+def _scan(experimental: object, name: str, device: torch.device) -> Scan:
+    """The scan that `experimental_cuda` asks for. The switch is refused where it can't be followed."""
+    if not isinstance(experimental, bool):
+        raise InputError(f"experimental_cuda must be True or False, not {experimental!r}.")
+    if experimental and device.type != "cuda":
+        raise InputError('experimental_cuda is for a GPU. Give device="cuda" too, or leave it out.')
+    if not experimental or name != "mamba":
         return parallel_scan
-    if name != "mamba" or device.type != "cuda" or not find_spec("triton"):
-        raise InputError('scan="triton" is for mamba with device="cuda", and needs the package triton. Leave it out.')
+    if not find_spec("triton"):
+        raise InputError("experimental_cuda needs the package triton for mamba. Install it, or leave the switch out.")
     from controlarm.methods.neural.triton_scan import triton_scan
 
     return triton_scan
@@ -106,17 +115,23 @@ def _method(name: str, *, twin: bool = False, trained: bool = True) -> Callable[
         size: str = "quick",
         steps: int | None = None,
         device: str = "cpu",
-        scan: str = "parallel",
+        experimental_cuda: bool = False,
     ) -> Scores:
-        """|W_out W_in| of the network at this `size`, "quick" or "paper". `steps` overrides the size's own."""
+        """|W_out W_in| of the network at this `size`, "quick" or "paper". `steps` overrides the size's own.
+
+        `experimental_cuda` replays the training step as a CUDA graph, with Mamba's scan as a Triton kernel. Neither
+        has been run on a GPU.
+        """
         if not isinstance(size, str) or size not in RECIPES:
             raise unknown("size", size, RECIPES)
         series, where, recipe = training_series(x, max_lag, episode, intervened), find_device(device), RECIPES[size]
-        training, recipe = recipe.training_of(name, steps), replace(recipe, scan=_scan(scan, name, where))
+        training, recipe = recipe.training_of(name, steps), replace(recipe, scan=_scan(experimental_cuda, name, where))
         with seeded(seed, where), torch.enable_grad():
             network = Network(name, series.variables, recipe, twin).to(where, torch.float32)
             if trained:
-                train(network, training.batches(series, seed), training, where)
+                (train_by_replay if experimental_cuda else train)(
+                    network, training.batches(series, seed), training, where
+                )
         forecaster = WindowedForecaster(network.eval(), training_length(series, training.window), seed, where)
         return finish(endpoint(network.w_in, network.w_out), forecaster, series, max_lag, trained=trained)
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from controlarm.core.arrays import Floats
 from controlarm.core.scores import Scores
 from controlarm.methods.neural.fitting import diverged
-from controlarm.methods.neural.training import same_draws
+from controlarm.methods.neural.training import cudnn_settings, same_draws
 
 _STEP = 1e-3  # of a finite difference, as a share of the variable's size
 _AGREEMENT = 0.01
@@ -19,6 +19,8 @@ def endpoint(w_in: nn.Linear, w_out: nn.Linear) -> Floats:
     return abs(_array(w_out.weight) @ _array(w_in.weight)).T
 
 
+# cuDNN rounds inputs to TF32, by half as much as a step, and its recurrent layers give no gradient outside training.
+@cudnn_settings(enabled=False)
 def jacobian(module: nn.Module, windows: Tensor, max_lag: int) -> Scores:
     """The mean absolute derivative of each forecast by each lagged input, as `(cause, effect, lag - 1)`.
 
@@ -59,11 +61,12 @@ def _checked_gradients(module: nn.Module, windows: Tensor, max_lag: int, steps: 
     recent = nudge[:, -max_lag:]
     recent += steps * torch.randn(recent.shape, generator=torch.Generator().manual_seed(0)).to(steps)
     inputs, slopes, predicted = windows.clone().requires_grad_(), [], []
-    with torch.backends.cudnn.flags(enabled=False):  # cuDNN's recurrent layers give no gradient outside training.
-        forecasts = same_draws(module, inputs)[:, -1].sum(dim=0)
+    forecasts = same_draws(module, inputs)[:, -1].sum(dim=0)
     for forecast in forecasts:
         try:
             slope = torch.autograd.grad(forecast, inputs, retain_graph=True)[0][:, -max_lag:]
+        except torch.cuda.OutOfMemoryError:
+            raise  # The GPU's free memory must not decide how the scores are computed.
         except RuntimeError:  # as after `x /= std`, which overwrites what the gradient needs
             return None
         slopes.append(slope.abs().mean(dim=0).flip(0).T)

@@ -4,7 +4,7 @@ import math
 import random
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,10 +61,10 @@ def find_device(name: object) -> torch.device:
 
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed the global generators that a module may draw from, and put them back afterwards."""
+    """Seed the global generators that a module may draw from, and make cuDNN repeatable, until the end."""
     start, cuda = derive_seed("network", seed), [device] if device.type == "cuda" else []
     python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-    with torch.random.fork_rng(cuda):
+    with torch.random.fork_rng(cuda), cudnn_settings(deterministic=True, benchmark=False):
         random.seed(start)
         np.random.seed(start)  # noqa: NPY002
         torch.default_generator.manual_seed(start)
@@ -76,6 +76,16 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         finally:
             random.setstate(python_state)
             np.random.set_state(numpy_state)  # noqa: NPY002
+
+
+@contextmanager
+def cudnn_settings(**settings: bool) -> Iterator[None]:
+    """Change these alone. `cudnn.flags` resets all the others, and fails if the user has set an `fp32_precision`."""
+    with ExitStack() as stack:
+        for name, value in settings.items():
+            stack.callback(setattr, torch.backends.cudnn, name, getattr(torch.backends.cudnn, name))
+            setattr(torch.backends.cudnn, name, value)
+        yield
 
 
 def same_draws(module: nn.Module, x: Tensor) -> Any:
@@ -104,12 +114,16 @@ def stepper(
 
     def step() -> None:
         number, batch = next(numbered)
-        inputs, targets, weights = (torch.from_numpy(part).to(device) for part in batch)
-        errors = module(inputs) - targets
-        if not descend((errors * errors * weights).sum(), number, training.rate(number)):
+        loss = squared_error(module, *(torch.from_numpy(part).to(device) for part in batch))
+        if not descend(loss, number, training.rate(number)):
             raise diverged()
 
     return step
+
+
+def squared_error(module: nn.Module, inputs: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    errors = module(inputs) - targets
+    return (errors * errors * weights).sum()
 
 
 def flat_optimiser(parameters: list[nn.Parameter]) -> Optimiser:
