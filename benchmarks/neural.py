@@ -1,8 +1,10 @@
 """The lagged bottleneck beside eager PyTorch, and Mamba's training step beside mambapy's parallel scan.
 
-    python benchmarks/neural.py
+    python benchmarks/neural.py         # on the CPU, and on a GPU if there is one
+    python benchmarks/neural.py cuda    # on the GPU alone
 
 Each pair starts from the same weights, sees the same batches on one thread, and must end at the same answer.
+On a GPU it exits with 1 unless `experimental_cuda` meets every target.
 """
 
 import multiprocessing
@@ -11,6 +13,7 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numba
 import numpy as np
@@ -23,12 +26,14 @@ import controlarm as ca
 from controlarm.core.series import Series
 from controlarm.methods.neural.adamw import MAX_NORM, WEIGHT_DECAY
 from controlarm.methods.neural.bottleneck import BATCH, draw_batches, initial_layers
-from controlarm.methods.neural.mamba import Block
-from controlarm.methods.neural.networks import RECIPES, Network
+from controlarm.methods.neural.mamba import Block, parallel_scan
+from controlarm.methods.neural.networks import RECIPES, Network, mamba
+from controlarm.methods.neural.replay import ReplayedStep
 from controlarm.methods.neural.training import flat_optimiser, seeded, stepper, torch_optimiser
 from controlarm.methods.simd import padded, product
 
-CPU = torch.device("cpu")
+CPU, GPU = torch.device("cpu"), torch.device("cuda")
+AGREEMENT = 1e-3
 HEADER = (
     "| Work | Peer | Peer's time | Ours | Ratio | Largest difference | Ours ÷ matrix products alone |\n"
     + "|---" * 7
@@ -93,8 +98,7 @@ def mamba_row(size: str) -> str:
         },
         rounds=3 if size == "paper" else 9,
     )
-    (our_loss, ours), (peer_loss, theirs) = (_loss_and_gradient(size, peer) for peer in (False, True))
-    difference = max(abs(our_loss / peer_loss - 1), float((ours - theirs).abs().max() / theirs.abs().max()))
+    difference = _difference(*(_loss_and_gradient(size, peer) for peer in (False, True)))
     return _row(f"Mamba training step, `{size}` size", "mambapy, parallel scan", timed, difference)
 
 
@@ -113,8 +117,63 @@ def memory_row() -> str:
 
 def rows() -> list[str]:
     """The Markdown rows under `HEADER`."""
-    torch.set_num_threads(1)
     return [bottleneck_row(), mamba_row("quick"), mamba_row("paper")]
+
+
+def cuda_meets_targets() -> bool:
+    """Print Mamba's times on the GPU, after CUDA has started and the kernels have compiled, and check the targets."""
+    from controlarm.methods.neural.triton_scan import triton_scan
+
+    print(f"On {torch.cuda.get_device_name()}, with PyTorch {torch.__version__}:\n")
+    print("| Work | CPU, one core | CUDA | `experimental_cuda` | mambapy on CUDA |\n|---|--:|--:|--:|--:|")
+    default = partial(mamba, _data(), 3, device=str(GPU))
+    paths = {
+        "cpu": partial(default, device="cpu"),
+        "default": default,
+        "ours": partial(default, experimental_cuda=True),
+    }
+    fits = {}
+    for size, rounds in (("quick", 9), ("paper", 1)):
+        fits[size] = race({name: partial(fit, size=size) for name, fit in paths.items()}, rounds)
+        print(
+            f"| A fit, `{size}` size | {' | '.join(duration(t.seconds) for t in fits[size].values())} | |", flush=True
+        )
+    steps = race(
+        {
+            "default": _ten(_mamba_step("paper", False, GPU)),
+            "ours": _ten(_mamba_step("paper", False, GPU, triton_scan, replayed=True)),
+            "peer": _ten(_mamba_step("paper", True, GPU)),
+        }
+    )
+    print(f"| A step, `paper` size | | {' | '.join(duration(t.seconds / 10) for t in steps.values())} |\n")
+
+    speed, quick = steps["peer"].seconds / steps["ours"].seconds, fits["quick"]
+    pace = quick["cpu"].seconds / quick["ours"].seconds
+    fused = _loss_and_gradient("paper", False, GPU, triton_scan)
+    slopes = np.max([_difference(fused, _loss_and_gradient("paper", peer, GPU)) for peer in (False, True)])
+    plain, ours = (paths[name](size="paper", steps=12).values for name in ("default", "ours"))
+    scores = np.abs(ours - plain).max() / plain.max()
+    repeats = np.array_equal(paths["ours"](size="paper").values, fits["paper"]["ours"].result.values)
+    targets = {
+        f"A `paper` step is at least twice as fast as mambapy's: {speed:.2f}×": speed >= 2,
+        f"A `quick` fit is at least as fast as on one core: {pace:.2f}×": pace >= 1,
+        f"The gradient is that of the parallel scan and of mambapy, to within {slopes:.0e}": slopes < AGREEMENT,
+        f"The scores after 12 steps are those of the default path, to within {scores:.0e}": scores < AGREEMENT,
+        "A fit repeats exactly": repeats,
+    }
+    print(*(f"- {'Met' if met else 'MISSED'}. {target}." for target, met in targets.items()), sep="\n")
+    return all(targets.values())
+
+
+def _ten(step: Callable[[], object]) -> Callable[[], None]:
+    """Ten steps, to the end of the GPU's work. The untimed first call then covers the recording of a graph."""
+
+    def steps() -> None:
+        for _ in range(10):
+            step()
+        torch.cuda.synchronize()
+
+    return steps
 
 
 def _data():
@@ -155,25 +214,35 @@ def _with_mambapy(network: Network) -> Network:
     return network
 
 
-def _mamba_step(size: str, peer: bool) -> Callable[[], object]:
+def _mamba_step(size: str, peer: bool, device=CPU, scan=parallel_scan, replayed=False) -> Callable[[], object]:
     with seeded(0, CPU):
-        network = Network("mamba", 20, RECIPES[size])
-    network = _with_mambapy(network) if peer else network
-    optimiser = (torch_optimiser if peer else flat_optimiser)(list(network.parameters()))
+        network = Network("mamba", 20, replace(RECIPES[size], scan=scan))
+    network = (_with_mambapy(network) if peer else network).to(device)
     training = RECIPES[size].training_of("mamba")
-    return stepper(network, optimiser, training.batches(Series.of(_data()), 0), training, CPU)
+    batches = training.batches(Series.of(_data()), 0)
+    if replayed:
+        return ReplayedStep(network, batches, training, device)
+    optimiser = (torch_optimiser if peer or device != CPU else flat_optimiser)(list(network.parameters()))
+    return stepper(network, optimiser, batches, training, device)
 
 
-def _loss_and_gradient(size: str, peer: bool):
+def _loss_and_gradient(size: str, peer: bool, device=CPU, scan=parallel_scan):
     """Without dropout, and at weights large enough for the scan to matter. Every mixer shapes this gradient."""
     with seeded(0, CPU):
-        network = Network("mamba", 20, replace(RECIPES[size], dropout=0.0))
+        network = Network("mamba", 20, replace(RECIPES[size], dropout=0.0, scan=scan))
     for parameter in network.parameters():
         parameter.data *= 15 if parameter.ndim > 1 else 1
-    network = _with_mambapy(network) if peer else network
-    x = torch.tensor(_data()[: 4 * 201], dtype=torch.float32).view(4, 201, 20)
+    network = (_with_mambapy(network) if peer else network).to(device)
+    x = torch.tensor(_data()[: 4 * 201], dtype=torch.float32, device=device).view(4, 201, 20)
     loss = nn.functional.mse_loss(network(x[:, :-1]), x[:, 1:])
     return loss.item(), torch.autograd.grad(loss, network.w_in.weight)[0]
+
+
+def _difference(ours, theirs) -> float:
+    """The larger relative difference between two losses and between their gradients."""
+    return float(
+        np.max([abs(ours[0] / theirs[0] - 1), float((ours[1] - theirs[1]).abs().max() / theirs[1].abs().max())])
+    )
 
 
 def _peak_memory(peer: bool) -> tuple[float, float]:
@@ -203,7 +272,7 @@ def _repeat(a, b, out, repeats):
 
 
 def _row(work: str, peer: str, timed, difference: float) -> str:
-    if not difference < 1e-3:
+    if not difference < AGREEMENT:
         raise SystemExit(f"{work}: ours and {peer} differ by {difference:.1e}.")
     theirs, ours, limit = (timed[name].seconds for name in ("peer", "ours", "limit"))
     cells = [
@@ -218,5 +287,17 @@ def _row(work: str, peer: str, timed, difference: float) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def main(arguments: list[str]) -> int:
+    if arguments not in ([], ["cuda"]):
+        sys.exit(__doc__)
+    torch.set_num_threads(1)
+    if not arguments:
+        print(HEADER, *rows(), "", memory_row(), "", sep="\n")
+    if not torch.cuda.is_available():
+        print(f"PyTorch {torch.__version__} finds no GPU, so the CUDA targets were not measured.")
+        return 1 if arguments else 0
+    return 0 if cuda_meets_targets() else 1
+
+
 if __name__ == "__main__":
-    print(HEADER, *rows(), "", memory_row(), sep="\n")
+    sys.exit(main(sys.argv[1:]))
