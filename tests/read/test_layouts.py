@@ -288,6 +288,7 @@ def test_the_line_that_the_note_gives_reads_the_second_table(read):
 
 PLAIN_AFTER_ALL = {
     "pages": lines("Report, page 1", HEADER, *ROWS[:60], "", "Report, page 2", HEADER, *ROWS[60:]),
+    "titles with a month": lines("Since May 1990", HEADER, *ROWS[:60], "", "Since January 1995", HEADER, *ROWS[60:]),
     "exports that overlap": lines(HEADER, *ROWS[:70], "", HEADER, *ROWS[60:]),
     "a list of channels above": lines("name,gain,offset", *(f"ch{n},1.5,0.{n}" for n in range(12)), "", HEADER, *ROWS),
     "a row of descriptions above": lines("Day,Rain at the gauge,Flow of the river,Wind speed", HEADER, *ROWS),
@@ -422,3 +423,27 @@ def test_a_letter_after_a_number_is_a_flag(read, kind):
 def test_units_that_differ_are_no_flags(read, cells):
     with pytest.raises(InputError, match=r'column "a": .* is not a number'):
         read(FRAME.assign(a=cells * 60).to_csv(), columns="a,b")
+
+
+@pytest.mark.parametrize(
+    "pieces", [[(0, 61), (60, 120)], [(40, 120), (0, 90)], [(0, 50), (80, 120), (30, 80)], [(0, 120), (0, 120)]]
+)
+def test_downloads_that_overlap_are_one_record(save, pieces):
+    frames = [FRAME[start:stop].iloc[:, :: -1 if n else 1].copy() for n, (start, stop) in enumerate(pieces)]
+    frames[0].loc[frames[0].index.intersection(frames[-1].index)[-1], "b"] = np.nan  # Only the other file has it.
+    assert_is_x(observe([save(frame.to_csv(), f"flows ({n}).csv") for n, frame in enumerate(frames)]))
+
+
+def test_a_revised_download_is_not_taken_for_another_site(save):
+    older = FRAME[:90].copy()
+    older.iloc[-2:] += 0.1
+    files = [save(older.to_csv(), "older.csv"), save(FRAME[30:].to_csv(), "newer.csv")]
+    with pytest.raises(InputError, match="repeats 58 rows of another file, but has other values at 2 times"):
+        observe(files)
+    assert observe(files, options=ReadOptions(combine="join")).series.x.shape == (60, 6)
+
+
+def test_sites_that_share_their_dry_days_stay_sites(save):
+    rain = (FRAME - 1).clip(lower=0)
+    files = [save(rain[name].rename("rain").to_csv(), f"{name}.csv") for name in NAMES]
+    assert_is_x(observe(files), x=rain.to_numpy())

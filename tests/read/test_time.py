@@ -170,3 +170,34 @@ def test_the_zone_and_the_local_clock_reach_the_table(read, tmp_path):
         np.testing.assert_array_equal(table.zone.local(table.time), stamps.tz_localize(None))
     assert read(HOURS.strftime("%Y-%m-%dT%H:%MZ")).raw.zone.name == "UTC"
     assert read(HOURS).raw.zone is None
+
+
+POLISH = ("sty", "lut", "mar", "kwi", "maj", "cze", "lip", "sie", "wrz", "paź", "lis", "gru")
+UNKNOWN_SPELLINGS = {
+    "Russian": ("Дата", [f"{d.day} {('января', 'февраля', 'марта', 'апреля')[d.month - 1]} {d.year}" for d in DAYS]),
+    "Korean": ("날짜", [f"{d.year}년 {d.month}월 {d.day}일" for d in DAYS]),
+    "Chinese months": ("月份", [f"{d.year}年{d.month}月" for d in MONTHS]),
+    "Polish months": ("okres", [f"{POLISH[d.month - 1]} {d.year} r." for d in MONTHS]),
+    "quarters": ("when", [f"{n % 4 + 1}Q{2000 + n // 4}" for n in range(90)]),
+    "fiscal years": ("when", [f"FY{1930 + n}" for n in range(90)]),
+    "weeks": ("week", [f"Week {n}" for n in range(90)]),
+    "intervals": ("MTU", [f"{h:%d.%m.%Y %H:%M} - {h + pd.Timedelta(hours=1):%d.%m.%Y %H:%M}" for h in HOURS]),
+}
+
+
+@pytest.mark.parametrize("kind", UNKNOWN_SPELLINGS)
+def test_times_of_an_unknown_spelling_are_never_read_backwards(read, kind):
+    name, labels = UNKNOWN_SPELLINGS[kind]
+    np.testing.assert_array_equal(read({name: labels}).series.x, values(90))
+    with pytest.raises(InputError, match=f'"{name}" seems to tell the time, newest first.*--time none'):
+        read({name: labels[::-1]})
+    np.testing.assert_array_equal(read({name: labels[::-1]}, time="none").series.x, values(90))
+
+
+def test_shuffled_dates_of_an_unknown_spelling_are_refused_but_not_other_labels(read):
+    labels = np.random.default_rng(0).permutation(UNKNOWN_SPELLINGS["fiscal years"][1])
+    with pytest.raises(InputError, match="out of order"):
+        read({"date": labels})
+    np.testing.assert_array_equal(read({"batch": labels}).series.x, values(90))
+    korean = read({"날짜": UNKNOWN_SPELLINGS["Korean"][1][::-1]}, time="날짜", date_format="%Y년 %m월 %d일")
+    np.testing.assert_array_equal(korean.series.x, values(90)[::-1])

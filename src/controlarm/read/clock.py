@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ from controlarm.read.dates import from_fields, from_seconds, is_time_of_day, loo
 from controlarm.read.labels import texts
 from controlarm.read.numbers import floats, matches
 from controlarm.read.options import ReadOptions
-from controlarm.read.sheet import Cells, Sheet
+from controlarm.read.sheet import Cells, Sheet, shown
 from controlarm.read.spelling import TIME_NAME, month_number
 from controlarm.read.timeline import Times, Zone, is_dated, timeline
 
@@ -24,6 +25,7 @@ _DATE_NAME = re.compile(
 _CALENDAR_NAMES = {"year", "quarter", "month", "week", "day", "weekday", "doy", "hour", "jahr", "monat", "tag"}
 _EPOCH_DAY = np.datetime64("1970-01-01")
 _EXCEL_EPOCH_DAYS = 25_569
+_LABELS_SEEN = 2000
 PARTS = {
     "year": ("year", "yr", "yyyy", "jahr"),
     "month": ("month", "mon", "mo", "mm", "monat"),
@@ -69,6 +71,27 @@ def find_clock(sheet: Sheet, numbers: dict[str, Floats], dated: list[str], optio
         return _from_column(sheet, name, options.date_format)
     parts = _by_name(sheet, numbers) or _by_content(sheet, numbers)
     return Clock(*parts) if parts else _from_numbers(sheet, numbers)
+
+
+def check_order(sheet: Sheet, name: str) -> None:
+    """Without a clock, the rows are taken in order. Refuse that if this column of text tells of another order.
+
+    Its spelling is unknown, but in any spelling the numbers in a date mostly rise from one row to the next.
+    """
+    labels = texts(sheet.columns[name]).drop_null()[:_LABELS_SEEN]
+    called_date = _DATE_NAME.fullmatch(name)
+    if not (called_date or TIME_NAME.fullmatch(name) or matches(labels, r"(^|\D)(19|20)\d\d(\D|$)").all()):
+        return
+    numbers = ([int(digits) for digits in re.findall(r"\d{1,18}", label)] for label in labels.to_pylist())
+    moves = [{new > old for old, new in zip(*pair, strict=False) if new != old} for pair in pairwise(numbers)]
+    rises, falls = moves.count({True}), moves.count({False})
+    newest_first = falls > 2 * max(rises, 1)
+    if newest_first or (called_date and falls > 2 and rises <= 2 * falls):
+        raise InputError(
+            f'{sheet.source}: "{name}" seems to tell the time, {"newest first" if newest_first else "out of order"}, '
+            f"but its spelling is unknown, as in {shown(labels[0])}. Write it like 2024-03-31, or name it with --time "
+            "and its spelling with --date-format. If the rows do run forward in time, give --time none."
+        )
 
 
 def repeats_time(name: str, values: Floats, clock: Clock) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from controlarm.core.errors import InputError
-from controlarm.core.text import listing
+from controlarm.core.text import count, listing
 from controlarm.read.limits import check_cells
 from controlarm.read.options import ReadOptions
 from controlarm.read.sheet import distinct
@@ -18,9 +18,14 @@ from controlarm.read.steps import step_flag
 from controlarm.read.timeline import Zone, is_dated, spell
 from controlarm.read.variables import Variables
 
+_FEW_ROWS = 10
+
 
 def combine(tables: Sequence[Variables], labels: Sequence[str], options: ReadOptions) -> Variables:
-    """Files with different columns join. Those with the same are sites if their dates overlap, and else episodes."""
+    """Files with different columns join. Those with the same are sites if they give one date different values.
+
+    Otherwise they are pieces of one record or, without dates, episodes.
+    """
     if len(tables) == 1:
         return tables[0]
     alike = all(set(table.names) == set(tables[0].names) for table in tables)
@@ -30,6 +35,8 @@ def combine(tables: Sequence[Variables], labels: Sequence[str], options: ReadOpt
     if options.combine is None and alike:
         if dated and (pieces := _consecutive(tables)):
             return _continued(pieces)
+        if dated and (record := _overlapping(tables)):
+            return record
         if not dated and len(tables[0].names) > 1:
             return _noted(stack(tables), "The files have the same columns, so each is an episode; see --combine.")
         if len(tables[0].names) > 1 and not options.columns:
@@ -177,6 +184,33 @@ def _continued(pieces: Sequence[Variables]) -> Variables:
         seams = np.diff(table.recording, prepend=0) > 0
         table = replace(table, recording=np.cumsum(seams & replace(table, recording=None).timeline().after_gap))
     return _noted(table, f"The {len(pieces)} files follow one another in time.")
+
+
+def _overlapping(tables: Sequence[Variables]) -> Variables | None:
+    """One record, if the tables agree wherever they overlap, as two downloads of it do. None if they are sites."""
+    if any(table.recording is not None for table in tables):
+        return None
+    times = [table.time for table in tables if table.time is not None]
+    every = np.unique(np.concatenate(times))
+    values, repeats = np.full((len(every), len(tables[0].names)), np.nan), 0
+    for table, time in zip(tables, times, strict=True):
+        rows = every.searchsorted(time)
+        old, new = values[rows], table.select(tables[0].names).values
+        both = ~np.isnan(old) & ~np.isnan(new)
+        differs = (both & (old != new)).any(axis=1)
+        agrees = both.any(axis=1) & ~differs
+        if differs.any():
+            # Sites share rows too, such as dry days, but few distinct ones.
+            if len(np.unique(np.nan_to_num(new[agrees]), axis=0)) > max(differs.sum(), _FEW_ROWS):
+                raise InputError(
+                    f"{table.source} repeats {agrees.sum():,} rows of another file, but has other values at "
+                    f"{count(int(differs.sum()), 'time')}, first at {spell(time[differs.argmax()])}. If it is a "
+                    "revision, take the overlap out of the older file. If they are two sites, give --combine join."
+                )
+            return None
+        values[rows], repeats = np.where(np.isnan(old), new, old), repeats + int(agrees.sum())
+    note = f"The {len(tables)} files are pieces of one record: dropped {count(repeats, 'row')} that they repeat."
+    return _noted(replace(stack(tables), values=values, time=every, recording=None), note) if repeats else None
 
 
 def _noted(table: Variables, note: str) -> Variables:

@@ -6,7 +6,7 @@ import numpy as np
 
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import InputError
-from controlarm.read.clock import Clock, find_clock, is_date_column, repeats_time
+from controlarm.read.clock import Clock, check_order, find_clock, is_date_column, repeats_time
 from controlarm.read.labels import (
     REMARK_NAME,
     States,
@@ -103,6 +103,10 @@ def find_roles(
     values = read_values(sheet, [name for name in others if name not in dated], options)
     clock = _clock(sheet, values, chosen, dated, options)
     rest = [name for name in others if name not in clock.columns]
+    if clock.time is None and options.time is None:
+        for name in rest:
+            if name in values.faults:  # It holds text.
+                check_order(sheet, name)
     recording = numbered(sheet.columns[episode]) if episode else recording
     when = [f"Time is in {quoted(clock.columns)}."] if clock.columns and sheet.headings is None else []
     where = [f'Episodes are labelled in "{episode}".'] if episode else []

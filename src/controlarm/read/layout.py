@@ -16,7 +16,7 @@ from controlarm.read.limits import check_cells, check_columns
 from controlarm.read.numbers import matches
 from controlarm.read.options import ReadOptions
 from controlarm.read.sheet import HEAD_ROWS, Grid, Row, Sheet, Texts, distinct
-from controlarm.read.spelling import is_missing, is_period, is_value
+from controlarm.read.spelling import is_missing, is_period, is_value, month_number
 
 HEAD_CELLS = 50_000
 FOOTER_ROWS = 100
@@ -229,8 +229,7 @@ def _kind_of_break(
         return "table" if titles or not new[0].isdigit() or len(new[0]) > 4 else None
     if not titles:
         return None
-    seen = [_shape(" ".join(_filled(row)), letters=True) for row in top]
-    repeats = all(_shape(" ".join(_filled(row)), letters=True) in seen for row in titles)
+    repeats = set(map(_title_shape, titles)) <= set(map(_title_shape, top))
     return "page" if stacked or (timed and repeats) else "table"
 
 
@@ -260,6 +259,12 @@ def _shape(cell: str, letters: bool = False) -> str:
     """What dates of one spelling share. The time of day is no part of it: some programs leave midnight out."""
     cell = re.sub(r"(?<!\d)\d\d?(?!\d)", "0", re.sub(r"[ T]\d\d?:.*", "", cell))
     return re.sub(r"\d", "0", cell if letters else re.sub(r"[^\W\d]+\.?", "", cell))
+
+
+def _title_shape(row: Row) -> str:
+    """What the titles of one table's pages share: all but their numbers and their months."""
+    title = re.sub(r"[^\W\d]+", lambda word: "0" if month_number(word[0]) else word[0], " ".join(_filled(row)))
+    return _shape(title, letters=True)
 
 
 def _filled(row: Row) -> Row:

@@ -92,6 +92,7 @@ def _likeliest_separator(sample: list[str]) -> str:
     def understood(separator: str) -> int:
         rows = [_fields(line[:2000], separator) for line in sample]
         cells = [cell.strip(SPACES) for row in rows if len(row) > 1 for cell in row]
+        cells = [end for cell in cells for end in cell.split(" - ")]  # A span of time is two dates.
         return sum(len(cell) for cell in cells if (is_value(cell) and cell[-1] != ",") or is_missing(cell))
 
     best = max(SEPARATORS.values(), key=understood)
