@@ -96,3 +96,9 @@ def test_a_sparse_tensor_is_read():
 @pytest.mark.parametrize("labels", [range(K), NAMES])
 def test_evaluate_matches_two_frames(labels):
     assert ca.evaluate(frame(labels).iloc[BACKWARDS], frame(labels, S > 0.5).iloc[:, BACKWARDS])["auroc"] == 1
+
+
+@pytest.mark.parametrize("lag0", [S[..., None], S[1:], S.astype(complex), "none"])
+def test_same_time_scores_of_the_wrong_form_are_refused_and_never_dropped(lag0):
+    with pytest.raises(ca.InputError, match=r"lag0 has shape|same-time scores"):
+        read({"values": S, "lag0": lag0})

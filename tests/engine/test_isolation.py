@@ -79,6 +79,15 @@ def test_each_fault_costs_only_its_fit(tmp_path, capfd):
 
 
 @pytest.mark.slow
+def test_a_failure_does_not_name_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "mine.py").write_text("def method(x, max_lag):\n    print(__file__)\n    open(__file__ + '.npy')\n")
+    _, (result,) = execute(plan(resolve(f"{tmp_path}/mine.py:method"), replicates=1), execution=ONE)
+    assert "'~/mine.py.npy'" in result.cause
+    assert 'File "~/mine.py", line 3' in result.traceback
+    assert result.traceback.endswith("Last output:\n~/mine.py\n")
+
+
 def test_a_fault_within_a_batch_costs_only_its_fit(monkeypatch):
     def mostly_quick(x, max_lag, seed):
         print(f"at {seed}")

@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 Forecaster = Callable[[Floats], Floats]
 
-_NOT_PLAIN = ("detach", "toarray", "filled", "columns", "dims")  # a tensor; a sparse, masked or labelled array
-
 
 class ShapeError(InputError):
     """A method returned something other than one of the contract's shapes."""
@@ -68,8 +66,10 @@ class Scores:
             cleaned["pvalues"] = pvalues = _numbers(self.pvalues, "p-values", names, masked=1.0)
             if pvalues.shape != values.shape:
                 raise ShapeError(f"p-values have shape {pvalues.shape}; expected that of the scores, {values.shape}.")
-        if isinstance(self.lag0, list) or any(hasattr(self.lag0, mark) for mark in _NOT_PLAIN):
-            cleaned["lag0"] = _numbers(self.lag0, "the same-time scores", names)
+        if self.lag0 is not None:
+            cleaned["lag0"] = lag0 = _numbers(self.lag0, "the same-time scores", names)
+            if lag0.shape != values.shape[:2]:
+                raise ShapeError(f"lag0 has shape {lag0.shape}; expected {values.shape[:2]}, as [cause, effect].")
         if self.lag0_directed is not None:
             cleaned["lag0_directed"] = directed = _numbers(self.lag0_directed, "lag0_directed's scores", names)
             if directed.shape != values.shape[:2]:
@@ -183,8 +183,8 @@ def _renamed(scores: Scores, names: tuple[str, ...]) -> Scores:
     if order == sorted(order):
         return replace(scores, names=names)
     parts = {part: getattr(scores, part) for part in ("values", "pvalues", "lag0", "lag0_directed", "selected")}
-    square = {part: cells for part, cells in parts.items() if np.shape(cells)[:2] == scores.values.shape[:2]}
-    return replace(scores, names=names, **{part: cells[np.ix_(order, order)] for part, cells in square.items()})
+    ordered = {part: cells[np.ix_(order, order)] for part, cells in parts.items() if cells is not None}
+    return replace(scores, names=names, **ordered)
 
 
 def _texts(items: Any) -> tuple[str, ...]:

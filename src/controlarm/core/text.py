@@ -1,5 +1,6 @@
 """Small helpers for sentences and for users' text."""
 
+import os
 import re
 from collections.abc import Iterable
 
@@ -24,6 +25,12 @@ def signed(value: float | None) -> str:
 def printable(text: str) -> str:
     """`text` with control characters spelled out, so that it can't drive a terminal."""
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def without_home(text: str) -> str:
+    """`text` with `~` for the home folder in each path. Reports go to reviewers, and that folder names the author."""
+    home = os.path.expanduser("~")  # noqa: PTH111 - a Path raises where there is no home
+    return re.sub(rf"(?<![\w.~/\\-]){re.escape(home)}(?=[/\\])", "~", text)
 
 
 def spreadsheet_text(text: str) -> str:

@@ -15,6 +15,7 @@ from controlarm.core.errors import InputError
 from controlarm.core.result import Result
 from controlarm.core.scores import Forecaster, Scores
 from controlarm.core.seeds import digest
+from controlarm.core.text import without_home
 from controlarm.core.truth import Sample, Truth
 from controlarm.methods.method import Method
 from controlarm.stats.metrics import measure
@@ -130,12 +131,9 @@ def score(method: Method, loaded: Loaded, seed: int) -> Result:
             test_error, notes = None, (*notes, "The forecasts are not all finite, so there is no test error.")
     if all_tie(scores.values) and "degenerate" not in flags:
         flags += ("degenerate",)
-    lag0 = scores.lag0
-    if lag0 is not None and (np.shape(lag0) != sample.truth.shape or np.asarray(lag0).dtype.kind not in "biuf"):
-        lag0, notes = None, (*notes, "lag0 is not a (K, K) array of numbers, so it was not kept.")
     # Copies, since the method may go on to reuse its arrays.
-    parts = {name: _copy(getattr(scores, name)) for name in ("values", "pvalues", "selected", "lag0_directed")}
-    kept = Scores(**parts, lag0=_copy(lag0), names=scores.names, notes=notes, flags=flags)
+    parts = {name: _copy(getattr(scores, name)) for name in ("values", "pvalues", "selected", "lag0", "lag0_directed")}
+    kept = Scores(**parts, names=scores.names, notes=notes, flags=flags)
     return Result("ok", seconds, kept, sample.truth, test_error, sample.redraws)
 
 
@@ -152,6 +150,7 @@ def failure(error: BaseException, seconds: float) -> Result:
     text = "".join(report.format())
     if isinstance(error, RaisedElsewhere):
         cause, text = error.cause, error.traceback
+    cause, text = without_home(cause), without_home(text)
     if _GPU_IS_FULL.search(message):
         cause = OUT_OF_GPU_MEMORY
     if len(cause) > _LONGEST_CAUSE:

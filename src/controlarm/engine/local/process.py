@@ -22,6 +22,7 @@ from loky.backend.context import LokyContext
 
 from controlarm.core.errors import InputError
 from controlarm.core.result import Result
+from controlarm.core.text import without_home
 from controlarm.engine.environments.interpreter import started_by
 from controlarm.engine.fit import OUT_OF_GPU_MEMORY
 from controlarm.engine.local import gpus, guard, worker
@@ -197,7 +198,7 @@ class WorkerProcess:
     def _with_output(self, result: Result) -> Result:
         if result.status == "ok":
             return result
-        printed = _OUR_FRAMES.sub("", self._tail().decode(errors="replace")).strip()[-_TAIL:]
+        printed = without_home(_OUR_FRAMES.sub("", self._tail().decode(errors="replace"))).strip()[-_TAIL:]
         if not printed:
             return result
         return replace(result, traceback=f"{result.traceback}\nLast output:\n{printed}\n".lstrip())
