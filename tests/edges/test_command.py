@@ -154,6 +154,14 @@ def test_pictures(run, name, start):
     assert Path(name).read_bytes().startswith(start)
 
 
+@pytest.mark.parametrize(("letter", "warned"), [("\N{CIRCLED LATIN CAPITAL LETTER A}", False), ("\U0010fff0", True)])
+def test_a_picture_takes_a_letter_from_any_installed_font(run, caplog, letter, warned):
+    """Matplotlib's usual font lacks both. Another of its own has the first, and none has the second."""
+    Path("named.csv").write_text(Path("data.csv").read_text().replace("c,d", f"c,{letter}", 1), encoding="utf-8")
+    run("named.csv --null none --graph graph.png")
+    assert ("letters of the names" in caplog.text) == warned
+
+
 def test_a_picture_of_no_edges_says_so(run):
     run("data.csv --columns c,d --graph graph.svg")
     assert "No edge was selected." in Path("graph.svg").read_text(encoding="utf-8")
@@ -181,7 +189,7 @@ def test_random_walks_get_a_warning(run, planted, caplog):
         ("--max-lag soon", '"auto" or a whole number'),
         ("--max-lag 0", "at least 1"),
         ("--adjust trends", 'Did you mean "trend"'),
-        ("--adjust trend,tails", "tails is gone.*Leave it out"),
+        ("--adjust trend,tails", 'unknown adjustment "tails"'),
         ("--timezone Europe/Berln", 'Did you mean "Europe/Berlin"'),
         ("--holidays Narnia", "ISO code"),
         ("--holidays US", "need dates"),

@@ -133,11 +133,6 @@ def _adjustments(given: object) -> frozenset[str]:
     words = [word.strip() for item in _several(given) for word in str(item).split(",")]
     if words in (["auto"], ["none"]):
         return frozenset(ADJUSTMENTS if words == ["auto"] else ())
-    if "tails" in words:
-        raise InputError(
-            "the adjustment tails is gone, since it made false edges beside true ones. Leave it out of --adjust: the "
-            f"default method, {DEFAULT_METHOD}, copes with heavy tails by itself."
-        )
     without = bool(words) and all(word.startswith("no-") for word in words)
     words = [word.removeprefix("no-") for word in words] if without else words
     for word in words or [str(given)]:

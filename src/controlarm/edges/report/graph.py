@@ -8,9 +8,10 @@ from collections import defaultdict
 from functools import partial
 
 import numpy as np
-from matplotlib import rc_context
+from matplotlib import rc_context, rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.text import Text
 
@@ -34,12 +35,30 @@ log = logging.getLogger("controlarm")
 def graph_picture(edges: Edges, kind: str) -> bytes:
     """Variables on a circle and an arrow for each pair, as `png`, `svg` or `pdf`."""
     picture = io.BytesIO()
-    with rc_context(_STYLE), warnings.catch_warnings(record=True) as raised:  # type: ignore[arg-type]
+    style = _STYLE if kind == "svg" else {**_STYLE, "font.family": _fonts_for("".join(edges.scores.names))}
+    with rc_context(style), warnings.catch_warnings(record=True) as raised:  # type: ignore[arg-type]
         warnings.simplefilter("always")
         _figure(edges).savefig(picture, format=kind, dpi=150, bbox_inches="tight", pad_inches=0.25)
     if kind != "svg" and any("missing from" in str(warning.message) for warning in raised):
-        log.warning("The picture's font lacks some letters of the names. An .svg picture uses the viewer's fonts.")
+        log.warning("No installed font has all the letters of the names. An .svg picture uses the viewer's fonts.")
     return picture.getvalue()
+
+
+def _fonts_for(text: str) -> list[str]:
+    """The usual fonts, and then installed ones for the letters that those lack, such as Chinese."""
+    families, lacking = [], set(map(ord, printable(text)))
+    installed = sorted({font.name for font in fontManager.ttflist if (font.style, font.weight) == ("normal", 400)})
+    for family in (
+        *rcParams["font.family"],
+        *(name for name in installed if "lastresort" not in name.replace(" ", "").lower()),
+    ):
+        if not lacking:
+            break
+        letters = get_font(findfont(FontProperties(family=[family]))).get_charmap().keys()
+        if not families or lacking & letters:
+            families.append(family)
+            lacking -= letters
+    return families or rcParams["font.family"]
 
 
 def _figure(edges: Edges) -> Figure:
