@@ -207,8 +207,8 @@ def with_real_data(plan: Plan) -> Plan:
             "--data and --card go together. `controlarm card new FILE` writes a card to fill in. A card that names its "
             "files goes to --scenario."
         )
-    if settings.reading and not settings.data:
-        flag = next(iter(settings.reading)).replace("_", "-")
+    if settings.read.given and not settings.data:
+        flag = next(iter(settings.read.given)).replace("_", "-")
         raise InputError(f"--{flag} says how to read the files of --data, and none was given. Add --data, or drop it.")
     if settings.data and not wanted:
         raise InputError("--data is for the real-data stage, which is not among the stages. Add --stage real-data.")
@@ -255,7 +255,7 @@ def describe(plan: Plan) -> PlanRecord:
     own_data = {
         "files": [os.fspath(file) for file in settings.data],
         "card": os.fspath(settings.card or ""),
-        "read": settings.reading,
+        "read": settings.read.given,
     }
 
     def changed(ours: Sequence[Scenario], theirs: Sequence[Scenario]) -> tuple[str, ...]:

@@ -157,15 +157,9 @@ class Settings:
             method={**config.method, **self.params},
         )
 
-    @property
-    def reading(self) -> dict[str, Any]:
-        """The reading flags that were given."""
-        default = ReadOptions()
-        return {key: value for key, value in asdict(self.read).items() if value != getattr(default, key)}
-
     def command(self, method: object, **more: object) -> str:
         """The shell command that audits `method` so, or the Python call where no command can say it."""
-        return spelled("audit", method, {**vars(self), "read": self.reading, **more})
+        return spelled("audit", method, {**vars(self), "read": self.read.given, **more})
 
 
 def _names(key: str, given: Any) -> tuple[str, ...]:

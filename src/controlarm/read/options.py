@@ -61,6 +61,11 @@ class ReadOptions:
         """False after `--missing=none`, which says that every number was measured."""
         return "none" not in map(str.lower, self.missing)
 
+    @property
+    def given(self) -> dict[str, Any]:
+        """The flags that are not left at their defaults."""
+        return {each.name: value for each in fields(self) if (value := getattr(self, each.name)) != each.default}
+
     @classmethod
     def of(cls, given: "ReadOptions | Mapping[str, Any] | None") -> Self:
         """Options from a mapping of their names."""

@@ -90,7 +90,7 @@ def _audit_fits(settings: Settings, name: str, method: Method) -> tuple[Config, 
 
 
 def _benchmark_fits(settings: Settings, name: str, method: Method) -> tuple[Config, list[Fit]]:
-    if settings.stages or settings.data or settings.card or settings.reading:
+    if settings.stages or settings.data or settings.card or settings.read.given:
         raise InputError("a benchmark has no --stage, --data or --card. Name its data with --scenario.")
     config = replace(settings.merged(), methods=(), trials=None)
     plan = make_plan(Request((name,), settings.scenarios, config=config.to_dict(), protocol=settings.protocol), method)

@@ -148,8 +148,11 @@ def test_the_lorenz96_card_is_the_simulators_graph():
     np.testing.assert_array_equal(strict.truth.edges, sample.truth.edges & ~np.eye(10, dtype=bool))
 
 
-def test_absent_data_names_the_remedy():
-    with pytest.raises(DataAbsent, match="controlarm data fetch climate"):
+def test_absent_data_names_the_remedy_and_not_the_user(tmp_path, monkeypatch):
+    """The message stands in every report that lacks a data set."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("CONTROLARM_DATA", str(tmp_path / "data"))
+    with pytest.raises(DataAbsent, match=r"not in ~/data/climate\. Run `controlarm data fetch climate"):
         load_dataset("climate")
 
 

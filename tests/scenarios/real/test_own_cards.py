@@ -13,8 +13,10 @@ from typer.testing import CliRunner
 
 import controlarm as ca
 from controlarm.cli.card import app
+from controlarm.read.options import ReadOptions
 from controlarm.scenarios.catalogue import as_scenario
 from controlarm.scenarios.real.cards import load_card
+from controlarm.scenarios.real.catalogue import user_dataset
 from controlarm.scenarios.real.cutting import disjoint_subgraphs
 from controlarm.scenarios.real.replicates import spread_order
 from controlarm.scenarios.scenario import Replicate
@@ -133,3 +135,29 @@ def test_the_stored_card_of_format_2_loads():
     files = card.files
     assert (files.patterns, files.replicates, files.subgraph_size) == (("gauges/*.csv",), "subgraphs", 3)
     assert (files.read.decimal, files.read.missing) == (",", ("-999",))
+
+
+def test_a_code_for_a_missing_value_is_never_scored_as_measured_unasked(card, tmp_path):
+    table, file = flows(200), tmp_path / "flows.csv"
+    table.iloc[50:60, :2] = -200
+    table.to_csv(file)
+    path = card("")
+    for use in (
+        lambda: ca.load_data(path),
+        lambda: user_dataset([file], path, ReadOptions()),
+        lambda: as_scenario(f"planted:{file}", {}),
+    ):
+        with pytest.raises(ca.InputError, match=r'-200 \(20 cells in "a" and "b"\).*missing = \[-200\]'):
+            use()
+    shown = CliRunner().invoke(app, ["show", path])
+    assert (shown.exit_code, "missing = [-200]" in shown.stdout) == (0, True)
+    np.testing.assert_array_equal(ca.load_data(card("read = { missing = [-200] }"))[0].x, table[table.a > 0])
+    np.testing.assert_array_equal(ca.load_data(card('read = { missing = "none" }'))[0].x, table)
+
+
+def test_data_is_read_as_its_card_says_unless_a_flag_says_otherwise(card, tmp_path):
+    path, file, weekly = card('read = { resample = "1w" }'), tmp_path / "flows.csv", flows().resample("W").mean()
+    np.testing.assert_allclose(user_dataset([file], path, ReadOptions()).raw.x, weekly)
+    assert user_dataset([file], path, ReadOptions(resample="1d")).raw.rows == 1100
+    other = file.rename(tmp_path / "other.csv")  # The card says nothing of this file.
+    assert user_dataset([other], path, ReadOptions()).raw.rows == 1100

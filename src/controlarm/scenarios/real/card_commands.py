@@ -16,7 +16,7 @@ from controlarm.methods.catalogue import builtin
 from controlarm.read.options import ReadOptions
 from controlarm.scenarios.real.cards import DIVISIONS, STATUSES, Card, Edge, load_card
 from controlarm.scenarios.real.catalogue import DataAbsent, list_data, load_real
-from controlarm.scenarios.real.cutting import TooShort, own_data
+from controlarm.scenarios.real.cutting import LikelyCode, TooShort, own_data
 from controlarm.scenarios.real.published import PUBLISHED
 from controlarm.scenarios.real.readings import readings
 from controlarm.scenarios.real.replicates import RealData
@@ -96,7 +96,7 @@ def _data_of(card: Card, name_or_path: str | os.PathLike[str]) -> tuple[RealData
     if given == "lorenz96" and not Path(given).is_file():
         return RealData(card, ["seed 0"], lambda _: simulate("lorenz96").series, "other trajectories"), ""
     if not card.files and (given not in PUBLISHED or Path(given).is_file()):
-        return None, 'The card names no files: write format = 2 and files = ["flows.csv"].'
+        return None, 'The card names no files: write files = ["flows.csv"].'
     if card.files and not card.has_edges:
         return None, "The card lists no edge."
     paths = card.files.paths() if card.files else []
@@ -104,7 +104,7 @@ def _data_of(card: Card, name_or_path: str | os.PathLike[str]) -> tuple[RealData
         return None, f"{absent[0]} does not exist."
     try:
         return (own_data(card, card.files, paths) if card.files else load_real(given)), ""
-    except (DataAbsent, TooShort) as remedy:
+    except (DataAbsent, LikelyCode, TooShort) as remedy:
         return None, str(remedy)
 
 

@@ -110,6 +110,13 @@ class CardFiles:
             found += matches
         return list(dict.fromkeys(found))
 
+    def include(self, paths: Iterable[Path]) -> bool:
+        """Whether all of `paths` are among these files."""
+        try:
+            return {path.resolve() for path in paths} <= {path.resolve() for path in self.paths()}
+        except InputError:  # The card came without its files.
+            return False
+
 
 @dataclass(frozen=True)
 class Card:

@@ -8,6 +8,7 @@ from pathlib import Path
 from controlarm.core.errors import InputError, unknown
 from controlarm.core.scores import constant_note
 from controlarm.core.series import Series
+from controlarm.core.text import without_home
 from controlarm.read.limits import check_size
 from controlarm.read.options import ReadOptions
 from controlarm.read.table import Observed, multiples_note
@@ -110,9 +111,7 @@ def load_real(name: str) -> RealData:
 def card_with_files(path: str) -> tuple[Card, CardFiles]:
     card = load_card(path)
     if card.files is None:
-        raise InputError(
-            f'{path} does not say where its data is. Above its first edge, write format = 2 and files = ["flows.csv"].'
-        )
+        raise InputError(f'{path} does not say where its data is. Above its first edge, write files = ["flows.csv"].')
     return card, card.files
 
 
@@ -126,12 +125,14 @@ def load_dataset(name: str) -> DataSet:
 def user_dataset(
     files: Sequence[str | os.PathLike[str]], card_path: str | os.PathLike[str], options: ReadOptions
 ) -> DataSet:
-    """A user's files with their card, as one series."""
+    """A user's files with their card, as one series. The card's own files are read as it says, but for `options`."""
     card = load_card(card_path)
     if card.recordings:
         raise InputError(f"{card_path} has a graph for each [[recording]], so give it to --scenario, without --data.")
     _require_edges(card, card_path)
     paths = [Path(file).expanduser() for file in files]
+    if card.files and card.files.include(paths):
+        options = replace(card.files.read, **options.given)
     return _dataset(read_for(card, paths, options).observed(), card, paths)
 
 
@@ -145,8 +146,8 @@ def _published(name: str) -> tuple[Observed | RealData, list[Path]]:
     if absent := [path for path in paths if not path.is_file()]:
         what = "data" if len(absent) == len(paths) else f"file {absent[0].name}"
         raise DataAbsent(
-            f"The {name} {what} is not in {dataset_folder(name)}. Run `controlarm data fetch {name}`, "
-            "or point CONTROLARM_DATA at a folder that holds it."
+            f"The {name} {what} is not in {without_home(str(dataset_folder(name)))}. "
+            f"Run `controlarm data fetch {name}`, or point CONTROLARM_DATA at a folder that holds it."
         )
     if PUBLISHED[name].exact:
         for path, pinned in zip(paths, PUBLISHED[name].files.values(), strict=True):

@@ -31,6 +31,10 @@ class TooShort(InputError):
     """No replicate has rows enough."""
 
 
+class LikelyCode(InputError):
+    """Some values may stand for "not measured", and nothing says whether they do."""
+
+
 def own_data(card: Card, files: CardFiles, paths: Sequence[Path]) -> RealData:
     if card.recordings:
         return _own_recordings(card)
@@ -47,7 +51,7 @@ def _own_recordings(card: Card) -> RealData:
             if (series := piece(tables[-1])) is None:
                 raise InputError("none of its rows is complete. Leave the columns with most gaps out of its variables.")
         except InputError as error:
-            raise InputError(f'recording "{own.name}" of {card.name}: {error}') from None
+            raise type(error)(f'recording "{own.name}" of {card.name}: {error}') from None
         recordings.append((own, series))
     return RealData.of_recordings(card, recordings, _GENERALISES_OVER["recordings"], _notes(tables))
 
@@ -79,6 +83,14 @@ def read_for(card: Card, paths: Sequence[Path], options: ReadOptions) -> RawTabl
     except UnknownColumn as error:
         raise error if options.columns else InputError(f'card "{card.name}" does not fit {error}') from None
     card.check_names(table.names)
+    # Left in, a code makes edges of its own. But a clamp or a set point looks the same, so only the user can say.
+    if not options.missing and table.codes:
+        marks = ", ".join(dict.fromkeys(f"{code.value:.12g}" for code in table.codes))
+        raise LikelyCode(
+            f"{listing(map(str, paths[:3]))}: {describe_codes(table.codes, table.names)} may be a code for a missing "
+            f"value. If it is, write read = {{ missing = [{marks}] }} on the files' card; if it was measured, "
+            f'missing = "none". With --data, the flag is --missing.'
+        )
     return table
 
 
