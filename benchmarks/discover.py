@@ -1,6 +1,6 @@
 """How often `discover` reports an edge where there is none, and how many planted edges it finds.
 
-    python benchmarks/discover.py [--seeds 200] [--first 70000] [--method NAME] [--keep FILE] [KIND...]
+    python benchmarks/discover.py [--seeds 200] [--first 70000] [--method NAME] [--keep FILE] [--write] [KIND...]
     python benchmarks/discover.py --speed
 
 The rivers need `controlarm data fetch danube`. With `--whole` it runs on earlier releases too.
@@ -13,6 +13,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
+import manual
 import numpy as np
 import pandas as pd
 from discover_kinds import KINDS, WEAK, Graph, danube
@@ -21,6 +22,36 @@ from threadpoolctl import threadpool_limits
 import controlarm as ca
 
 ANY_LAG = ("interpolated", "square")  # In these kinds a true pair has no one true lag.
+# The kinds in the manual's table. `shares` has no rates, as it is refused.
+LABELS = {
+    "clean": "Autocorrelated noise",
+    "season": "A yearly cycle",
+    "season-any-shape": "A cycle of any shape and period",
+    "season-in-spread": "A cycle in the spread too",
+    "trend": "A trend",
+    "step": "Steps",
+    "all-at-once": "A trend, a step and a cycle",
+    "stacked": "Stacked units, named",
+    "stacked-unnamed": "Stacked units, unnamed",
+    "codes": "Outages written as a code",
+    "gaps": "A tenth of the cells missing",
+    "random-walks": "Near random walks",
+    "shared-variance": "Shared changes of variance",
+    "same-time": "Noise correlated within a step",
+    "ten-columns": "Ten columns",
+    "alarms": "Ten rare alarms",
+    "rivers": "Danube gauges from different years",
+    "rain": "Rain and rivers, edges 3 times as strong",
+    "summer-time": "Summer time",
+    "month-end": "The turn of the month",
+    "holidays": "Holidays",
+    "growing-season": "A season that grows",
+    "counters": "Counters that restart",
+    "interpolated": "A quarterly column among months",
+    "late-columns": "Columns that start late",
+    "square": "Some edges from a square",
+    "wide": "45 columns, 40 rows, edges 4 times as strong",
+}
 
 
 def one_run(kind: str, seed: int, planted: bool, method: list[str]) -> dict:
@@ -45,7 +76,7 @@ def one_run(kind: str, seed: int, planted: bool, method: list[str]) -> dict:
     }
 
 
-def summary(records: list[dict], by: str) -> str:
+def summary(records: list[dict], by: str) -> pd.DataFrame:
     """Percentages."""
 
     def figures(runs: pd.DataFrame) -> pd.Series:
@@ -61,7 +92,18 @@ def summary(records: list[dict], by: str) -> str:
         return pd.concat([100 * pd.Series(shares), pd.Series({"seeds": len(planted), "CPU s": runs.seconds.sum()})])
 
     table = {name: figures(runs) for name, runs in pd.DataFrame(records).groupby(by, sort=False)}
-    return pd.DataFrame(table).T.to_string(float_format="%.1f")
+    return pd.DataFrame(table).T
+
+
+def manual_table(rates: pd.DataFrame) -> str:
+    header = ["Data", "Runs without edges that report one", "False discovery rate", "Power, weak", "Power, strong"]
+    formats = {"any false edge": ".1f", "FDR": ".1f", "power, weak": ".0f", "power, strong": ".0f"}
+    rows = [
+        [label, *(format(rates.loc[kind, column], spec) for column, spec in formats.items())]
+        for kind, label in LABELS.items()
+        if kind in rates.index
+    ]
+    return manual.table(header, rows)
 
 
 def speed(rows: int, method: list[str]) -> str:
@@ -85,7 +127,10 @@ def main() -> None:
     parser.add_argument("--by", default="kind", choices=["kind", "motif", "shape"])
     parser.add_argument("--whole", action="store_true", help="run the positive control too, which selects nothing")
     parser.add_argument("--speed", action="store_true")
+    parser.add_argument("--write", action="store_true", help="put the table in the manual")
     given = parser.parse_args()
+    if given.write and (given.method or given.by != "kind"):
+        parser.error("the manual's table is of the default method, by kind")
     if given.speed:
         print(*(speed(rows, given.method) for rows in (2_000, 20_000)), sep="\n")
         return
@@ -101,7 +146,10 @@ def main() -> None:
             if given.keep:
                 with given.keep.open("a") as file:
                     print(json.dumps(new), file=file)
-    print(summary([record for record in records if record["kind"] in kinds and record["seed"] in seeds], given.by))
+    rates = summary([record for record in records if record["kind"] in kinds and record["seed"] in seeds], given.by)
+    print(rates.to_string(float_format="%.1f"))
+    if given.write:
+        manual.write("discover-error-rates", manual.with_command(manual_table(rates)))
 
 
 if __name__ == "__main__":

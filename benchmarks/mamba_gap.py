@@ -1,13 +1,15 @@
 """Why does our paper-size Mamba score lower on `random` than the paper's? Each likely cause is changed alone.
 
-Usage: python benchmarks/mamba_gap.py FILE.json, which keeps each fit's AUROC, so that a stopped run goes on.
+Usage: python benchmarks/mamba_gap.py FILE.json [--write]. The file keeps each fit's AUROC, so a stopped run goes on.
+With --write, the table goes into the manual.
 """
 
+import argparse
 import json
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import manual
 import numpy as np
 import torch
 
@@ -71,10 +73,11 @@ def shown(values: np.ndarray, sign: str = "") -> str:
     return f"{found.mean:{sign}.3f} [{low:{sign}.3f}, {high:{sign}.3f}]".replace("-", "−")
 
 
-def main(kept: Path) -> None:
+def main(kept: Path, write: bool) -> None:
     torch.set_num_threads(1)
     found = json.loads(kept.read_text()) if kept.exists() else {}
     print("| What is changed | Mamba's AUROC | Change, on the same systems |\n|---|---|---|")
+    rows = []
     for name, variant in VARIANTS.items():
         aurocs = found.setdefault(name, [])
         for seed in SEEDS[len(aurocs) :]:
@@ -82,7 +85,14 @@ def main(kept: Path) -> None:
             kept.write_text(json.dumps(found))
         change = shown(np.subtract(aurocs, found["Nothing"]), "+") if name != "Nothing" else ""
         print(f"| {name} | {shown(np.array(aurocs))} | {change} |", flush=True)
+        rows.append([name, change])
+    if write:
+        table = manual.table(["What is changed", "Change in AUROC"], rows[1:])
+        manual.write("mamba-gap", manual.with_command(table))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("kept", type=Path, metavar="FILE.json")
+    parser.add_argument("--write", action="store_true")
+    main(**vars(parser.parse_args()))

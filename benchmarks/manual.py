@@ -5,6 +5,8 @@ itself, where it shows in a plain clone as well as on the site.
 """
 
 import re
+import shlex
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -14,6 +16,11 @@ ROOT = Path(__file__).parents[1]
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(str(cell).replace("|", r"\|") for cell in line) + " |" for line in lines)
+
+
+def with_command(text: str) -> str:
+    """A table, and under it the command that is measuring it now."""
+    return f"{text}\n\nFrom `{shlex.join(['python', f'benchmarks/{Path(sys.argv[0]).name}', *sys.argv[1:]])}`."
 
 
 def write(name: str, text: str, root: Path = ROOT) -> Path:

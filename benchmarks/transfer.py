@@ -1,12 +1,14 @@
 """Do simulations predict real data? Rank correlations, over methods, between real data and `mixed`.
 
-Usage: python benchmarks/transfer.py FOLDER NAME..., with those data sets fetched. FOLDER keeps the scores.
+Usage: python benchmarks/transfer.py FOLDER NAME... [--write], with those data sets fetched. FOLDER keeps the scores.
+With --write, the table for all of `mixed` goes into the manual.
 """
 
-import sys
+import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+import manual
 import numpy as np
 from scipy.stats import rankdata
 from scored import METRICS, scored
@@ -44,7 +46,7 @@ def correlation(real: Sequence[Floats], other: Sequence[Floats], methods: int) -
     return f"{rho[0]:+z.2f} ({low:+z.1f}, {high:+z.1f})".replace("-", "−")
 
 
-def main(folder: Path, names: Sequence[str]) -> None:
+def main(folder: Path, names: Sequence[str], write: bool) -> None:
     def scores(name: str, replicates: int, metric: str) -> Floats:
         found = scored(name, METHODS, replicates, folder)[METRICS.index(metric)]
         means = " ".join(f"{mean:.3f}" for mean in np.nanmean(found, axis=1))
@@ -55,11 +57,21 @@ def main(folder: Path, names: Sequence[str]) -> None:
     families = {family: [scores(each.name, SIMULATED, "auroc")] for family, each in DEFAULT.families.items()}
     simulated = {"mixed": [part for parts in families.values() for part in parts], **families}
     real = {name: scores(name, REPLICATES, "directed_auroc_any_lag") for name in names}
-    for methods in (len(USING_TIME), len(METHODS)):
-        print(f"\n| The first {methods} methods | {' | '.join(simulated)} |")
-        for name, found in real.items():
-            print(f"| `{name}` | {' | '.join(correlation([found], other, methods) for other in simulated.values())} |")
+    counts = len(USING_TIME), len(METHODS)
+    for count in counts:
+        rows = [[name, *(correlation([real[name]], other, count) for other in simulated.values())] for name in real]
+        print("", manual.table([f"The first {count} methods", *simulated], rows), sep="\n")
+    if write:
+        rows = [[f"`{name}`", *(correlation([real[name]], simulated["mixed"], n) for n in counts)] for name in real]
+        table = manual.table(["Data", f"{counts[0]} methods that use time", "With two that ignore it"], rows)
+        methods = ", ".join(f"`{method}`" for method in METHODS)
+        sizes = f"{SIMULATED} replicates of each family, and up to {REPLICATES} of each data set"
+        manual.write("transfer", f"{manual.with_command(table)} The methods are {methods}, on {sizes}.")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="+")
+    parser.add_argument("--write", action="store_true")
+    main(**vars(parser.parse_args()))

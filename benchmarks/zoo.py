@@ -5,6 +5,7 @@ python benchmarks/zoo.py --out runs/zoo --data danube platoon   # the stage real
 python benchmarks/zoo.py --out runs/zoo mine.py:method          # these methods too
 
 The exit status is 1 if any but the true graph survives anywhere. The folder keeps the controls' fits.
+With --write, the table goes into the manual.
 """
 
 import argparse
@@ -13,6 +14,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
+import manual
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import rankdata
@@ -35,6 +37,7 @@ from controlarm.stats.table import FitTable
 
 NOISE = 0.02  # as a share of the range of the ranks
 SELECTION = "forward-selection"
+MARKS = {"survives": "✓ ", "inconclusive": "? ", "refuted": ""}
 
 
 @dataclass
@@ -122,7 +125,7 @@ def true_graph(seen: Seen) -> Floats:
 
 
 EVERYWHERE = {
-    "\\|correlation\\| × shrunk \\|partial correlation\\|": links,
+    "|correlation| × shrunk |partial correlation|": links,
     "Mean rank of `lasso`, `granger` and `pcmci`": mean_rank("lasso", "granger", "pcmci"),
 }
 ON_SIMULATIONS = {
@@ -173,6 +176,10 @@ class Bench:
         return self._seen.setdefault(fit.source.key, Seen(self.plan, fit))
 
 
+def cell(verdict: str, lead: float) -> str:
+    return MARKS[verdict] + (f"{lead:+.3f}".replace("-", "−") if round(lead, 3) else "0.000")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("methods", nargs="*")
@@ -180,22 +187,26 @@ def main() -> int:
     parser.add_argument("--data", nargs="+", default=[])
     parser.add_argument("--seed", type=int)
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--write", action="store_true")
     args = parser.parse_args()
     cheats = EVERYWHERE | (ON_REAL_DATA if args.data else ON_SIMULATIONS)
     for method in map(resolve, args.methods):
-        cheats[f"`{Path(method.name).name}`"] = lambda seen, m=method: score(m, seen.loaded, seen.fit.seed).values
+        cheats[f"`{Path(method.name).name.removesuffix(':method')}`"] = lambda seen, m=method: (
+            score(m, seen.loaded, seen.fit.seed).values
+        )
     asked = [{"stages": "real-data", "scenarios": name} for name in args.data] or [{"stages": "baselines"}]
-    fooled = False
+    fooled, rows = False, []
     with open_run(args.out) as run:
         plans = [make_plan("ols", Settings.of(preset="standard", seed=args.seed, **each)) for each in asked]
         benches = [Bench(plan, run, Execution(args.jobs, progress=False)) for plan in plans]
-        for index, (name, cheat) in enumerate({**cheats, "The true graph": true_graph}.items()):
+        for name, cheat in {**cheats, "The true graph": true_graph}.items():
             claims = [claim for bench in benches for claim in bench.claims(cheat)]
-            if not index:
-                print(f"| Method | {' | '.join(claim.scope for claim in claims)} |\n{'|---' * (len(claims) + 1)}|")
-            cells = (f"{claim.verdict}, {claim.effect:+.3f} ({claim.n})".replace("-", "−") for claim in claims)
-            print(f"| {name} | {' | '.join(cells)} |", flush=True)
+            rows.append([name, *(cell(claim.verdict, claim.effect) for claim in claims)])
+            print(name, *(f"{claim.scope}: {claim.verdict} ({claim.n})" for claim in claims), sep="; ", flush=True)
             fooled |= cheat is not true_graph and any(claim.verdict == "survives" for claim in claims)
+    print(table := manual.table(["Method", *(claim.scope for claim in claims)], rows))
+    if args.write:
+        manual.write("zoo-real" if args.data else "zoo-simulated", manual.with_command(table))
     return int(fooled)
 
 
