@@ -15,7 +15,7 @@ OLDEST_VENV ?= $(VENV)/oldest
 # Without cached bytecode, every worker process compiles the package's modules again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all test-newest test-oldest lint bench results
+.PHONY: demo test test-all test-newest test-oldest lint docs bench results
 
 demo: $(VENV)/.has-torch
 	$(BIN)/controlarm audit mamba --preset quick --out runs/demo
@@ -37,6 +37,10 @@ lint: $(VENV)/.has-lint
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.has-docs
+	$(BIN)/mkdocs build --strict
+	@echo "Open build/site/index.html. Search needs a server: $(BIN)/mkdocs serve"
 
 bench: $(VENV)/.has-test
 	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || missed=1; done; \

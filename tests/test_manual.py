@@ -1,6 +1,8 @@
 """The manual's Python examples run, its links lead somewhere, and the example files can be audited."""
 
+import json
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -41,6 +43,29 @@ def test_the_notebook_runs_in_a_kernel_and_shows_what_its_text_says(tmp_path):
     notebook.cells.append(nbformat.v4.new_code_cell(checks))
     nbclient.execute(notebook, cwd=str(tmp_path), timeout=300)
     assert "adverts" in (tmp_path / "edges.html").read_text(encoding="utf-8")
+
+
+def test_the_manual_stays_short():
+    texts = [page.read_text(encoding="utf-8") for page in PAGES if page.name != "CONTRIBUTING.md"]
+    for notebook in ROOT.glob("docs/**/*.ipynb"):
+        texts += ["".join(cell["source"]) for cell in json.loads(notebook.read_text(encoding="utf-8"))["cells"]]
+    assert sum(len(text.split()) for text in texts) < 35_000
+
+
+def test_a_measured_table_replaces_the_old_one_and_nothing_else(tmp_path):
+    manual = runpy.run_path(str(ROOT / "benchmarks" / "manual.py"))
+    page, other = tmp_path / "README.md", "<!-- rates-real -->\nkept\n<!-- /rates-real -->\n"
+    page.write_text(f"Before\n<!-- rates -->\nold\n<!-- /rates -->\n{other}")
+    manual["write"]("rates", manual["table"](["Score"], [["|r|"]]), tmp_path)
+    table = "| Score |\n| --- |\n| \\|r\\| |"
+    assert page.read_text() == f"Before\n<!-- rates -->\n\n{table}\n\n<!-- /rates -->\n{other}"
+    with pytest.raises(LookupError, match="found 0"):
+        manual["write"]("absent", "new", tmp_path)
+
+
+def test_the_api_page_names_every_public_name():
+    named = re.findall(r"`(\w+)`", (ROOT / "docs" / "api.md").read_text(encoding="utf-8"))
+    assert set(ca.__all__) - {"__version__"} <= set(named)
 
 
 def test_the_citation_names_this_version():
