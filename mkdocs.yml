@@ -32,6 +32,7 @@ plugins:
             show_source: false
 
 markdown_extensions:
+  - pymdownx.highlight: { pygments_lang_class: true }
   - pymdownx.superfences
   - toc: { permalink: true }
 

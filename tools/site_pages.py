@@ -41,7 +41,8 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
         if source in NOTEBOOKS:
             text = "\n\n".join(notebook(json.loads(text)))
         elif source in VERBATIM:
-            text = f"# {source.name}\n\n{fenced(text, 'python' if source.suffix == '.py' else 'text')}"
+            code = fenced(text, "python" if source.suffix == ".py" else "text")
+            text = f"---\nsearch: {{exclude: true}}\n---\n# {source.name}\n\n{code}"
         files.append(File.generated(config, place(source), content=text))
     return files
 

@@ -86,6 +86,11 @@ def audit(
         budget: The most time to spend on fits, as in "10m" or in seconds. A second run in `out` goes on from there.
         require: Stages whose verdict you will gate on. The audit is refused, before any fit, if it can't decide them.
         reuse: Keep a finished run's fits even of a method that gives other scores each time, and so can't be checked.
+
+    Returns:
+        The report, which prints as text and shows itself in a notebook. `survives(stage)` gives a stage's answer, and
+            `to_frame()` a row for each claim. `to_dict()` is `report.json`, whose keys are attributes too, such as
+            `claims`, `flags`, `scores` and `fits`. Failed fits raise nothing, so look at `failures`.
     """
     settings = Settings.of(
         preset=preset,

@@ -181,6 +181,9 @@ def check(
         config: An audit's settings. Its `variables`, `rows` and table `method` apply.
         timeout: Seconds after which one fit is ended.
         python: As for `audit`.
+
+    Returns:
+        The result, with `ok`, `flags`, `failures` and the `auroc` on the planted edges.
     """
     settings = Settings.of(params=params, config=config, python=python)
     merged, control = settings.merged(), DEFAULT.controls.get(method) if isinstance(method, str) else None

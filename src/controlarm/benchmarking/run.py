@@ -51,11 +51,15 @@ def benchmark(
             `name`, `params`, `grid`, `trials` and `python` is a method with its settings. In place of the list, a dict
             gives each method its name.
         scenarios: Built-in names, simulators `draw(seed) -> (x, graph)`, or `Scenario` objects.
-        replicates: How many of each scenario: by default 20, or the preset's number if that is more, or all that exist.
+        replicates: How many of each scenario: by default 60, or all that a recorded data set has. Under an earlier
+            protocol, the preset's number and at least 20.
         metrics: Names or `Metric` objects, each of which gets a table; "auroc" by default.
         params: Keyword arguments. Each goes to every method that takes it.
 
     The other arguments are those of `audit`.
+
+    Returns:
+        The table, which prints as text. `to_frame()` has a row for each method, scenario and metric.
     """
     request = Request.of(
         methods,

@@ -29,13 +29,24 @@ class ShapeError(InputError):
 class Scores:
     """Confidence in each edge, `(cause, effect)` or `(cause, effect, lag - 1)`: non-negative, higher is surer.
 
-    `pvalues` has the shape of `values`. `notes` are sentences for the reader, and `flags` are codes such as
-    `grid-edge`. `forecaster` maps `(time, variable)` data to an array of that shape, whose row `t` predicts row
-    `t + 1` from rows up to `t`. `lag0` holds `(cause, effect)` scores of same-time edges. Where those only say
-    that a pair is linked, `lag0_directed` holds them as the method orients them. `selected` is true for the edges
-    that the method itself would report.
+    `to_frame()` lists the edges between different variables, strongest first, as `cause`, `effect`, `lag`, `score`
+    and `pvalue`.
 
-    A data frame is read by its labels. A masked cell, or one that a sparse matrix leaves out, scores 0.
+    Args:
+        values: The scores. A data frame is read by its labels. A masked cell, or one that a sparse matrix leaves out,
+            scores 0.
+        pvalues: In the shape of `values`.
+        names: The variables' names.
+        notes: Sentences for the reader.
+        flags: Codes that an audit counts, such as `grid-edge`. `undertrained` keeps a verdict from resting on the fit.
+        forecaster: A function from `(time, variable)` data to an array of that shape, whose row `t` predicts row
+            `t + 1` from rows up to `t`. It gives the metric `test_error`, and is never stored.
+        lag0: `(cause, effect)` scores of same-time edges, on the scale of `values`.
+        selected: True for the edges that the method itself would report, by pair or in the shape of `values`.
+        lag0_directed: The same-time scores as the method orients them, where `lag0` only says that a pair is linked.
+
+    Attributes:
+        merged: Each pair's largest score over the lags.
     """
 
     values: Floats

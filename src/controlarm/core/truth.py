@@ -20,9 +20,14 @@ SAME_TIME_NOTE = (
 class Truth:
     """A graph. It converts to and indexes like its `(cause, effect)` array of edges.
 
-    `by_lag` is `(cause, effect, lag - 1)` where the lags are known. `excluded` marks pairs that count neither as
-    edges nor as absent. Self-edges may be present; no metric counts them. `same_time` marks the edges that act
-    within one step, which are not among `edges`.
+    Args:
+        edges: `(cause, effect)`, true at each edge. Self-edges may be present; no metric counts them.
+        by_lag: `(cause, effect, lag - 1)`, where the lags are known.
+        excluded: The pairs that count neither as edges nor as absent.
+        same_time: The edges that act within one step, which are not among `edges`.
+
+    Attributes:
+        scored: The pairs that a metric should count.
     """
 
     edges: Mask

@@ -40,12 +40,23 @@ def discover(
 ) -> Scores:
     """Score every edge between the variables of `x`, as `[cause, effect]` or `[cause, effect, lag - 1]`.
 
-    `x` is a `(time, variable)` array, a data frame, a path, a list of paths, or a list of episodes. NaN marks a
-    missing value. `method` is a built-in name, `"file.py:function"`, `"package.module:function"` or a function, and
-    `params` go to it. `episode` labels each row's recording, or names the column that does. `intervened` is True
-    for each value that an intervention set. `columns` chooses variables by name, and `read` holds the command line's
-    flags for files, as in `{"decimal": ","}`. `python` is the interpreter of another environment, for a method in a
-    file of your own. The result's `notes` say what was understood and what was dropped.
+    This is one plain fit. `find_edges` adds the adjustments and controls.
+
+    Args:
+        x: A `(time, variable)` array, a data frame, a path, a list of paths, a list of episodes, or an
+            `(episode, time, variable)` array. NaN marks a missing value.
+        method: A function, a built-in name, "file.py:function" or "package.module:function".
+        max_lag: How many rows back the method may look.
+        seed: The method's seed.
+        episode: A label for each row's recording, or the name of the column that has them.
+        intervened: True for each value that an intervention set.
+        columns: The variables to use, by name.
+        read: The command line's flags for files, as in `{"decimal": ","}`.
+        python: The interpreter of another environment, for a method in a file of your own.
+        **params: Keyword arguments of the method.
+
+    Returns:
+        The method's own `Scores`. Their `notes` say what was understood and what was dropped.
     """
     max_lag, seed = checked_lag(max_lag), whole_number("seed", seed, 0)
     resolved = resolve(method, python, **params)

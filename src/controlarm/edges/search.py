@@ -57,10 +57,16 @@ def find_edges(
 ) -> Discovery:
     """Find the edges in `x` at a false discovery rate that is checked on copies of `x` itself.
 
+    By default the method is "robust-granger", `max_lag` is 3, and `fdr` is 0.05.
+
     `x`, `episode`, `intervened`, `columns`, `read` and `params` are as for `discover`, which is one plain fit. The
     other arguments are the flags of `controlarm discover`: `method`, `target` and `forbid` may be lists, and a
     forbidden edge is `"a:b"` or, in a list, `("a", "b")`. `method_params` holds any parameter of the method that has
-    the name of an argument here. The result has `edges`, `to_frame()` and `notes`.
+    the name of an argument here.
+
+    Returns:
+        The result, with `edges` (a data frame of the selected ones), `to_frame()` (every tested pair) and `notes`.
+            `scores` are the first method's, and `visible` is the strength that its positive control found.
     """
     params |= method_params or {}
     request = Request.of(

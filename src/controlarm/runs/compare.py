@@ -28,10 +28,13 @@ Cells = dict[str, dict[int, float]]
 
 
 def compare(first: PathLike, second: PathLike) -> Compared:
-    """The candidate of the run folder `first` against that of `second`, on each scenario and arm of their plan.
+    """Compare the methods of two audits' run folders, on each scenario and arm of their plan.
 
     Standings are corrected, by Holm's method, for the number of places compared. Where claims stopped one by one,
     it pairs the replicates that both runs reached, and its intervals allow for the stopping.
+
+    Returns:
+        The differences, first less second, which print as a table. `to_frame()` has its rows.
     """
     (plan, ours), (other, theirs) = _load(Path(first)), _load(Path(second))
     _refuse_different_plans(plan, other)

@@ -23,19 +23,27 @@ def readout(
 ) -> Callable[..., Scores]:
     """A method that trains `make_module(K)` to forecast, and reads a graph from it.
 
-    The module gets a `(batch, time, K)` tensor. With `lookback`, it gets exactly that many rows, and returns
-    `(batch, horizon, K)` whose step 0 is the next row, or `(batch, K)`. Without it, an output of the input's shape
-    predicts row `t + 1` at each `t`. In a tuple or dict, `output` is the forecast's place, if that isn't plain.
-
-    `signal` is "endpoint", |W_out W_in| of the two Linear layers named in `projections`; "jacobian" or "occlusion",
-    both by lag; or a function `signal(module, windows)` of the trained module and a `(batch, time, K)` tensor. The
-    default is "endpoint", or "jacobian" given `lookback` and no `projections`.
-
-    Training takes `steps` of AdamW on the error of the next row, in random windows of `lookback` or else `window`
-    rows. `fit(module, x)` replaces it, `x` being a `(time, K)` tensor; it also gets those of `max_lag`, `seed`,
-    `episode`, `intervened`, `lookback`, `steps`, `learning_rate` and `device` that it names.
-
     The method carries the control `untrained`; and `linear_twin`, unless `signal` or `fit` is your own.
+
+    Args:
+        make_module: A function from the number of variables K to a fresh PyTorch module, which gets a
+            `(batch, time, K)` tensor. An output of that shape predicts row `t + 1` at each `t`.
+        signal: "endpoint", |W_out W_in| of the two `projections`; "jacobian" or "occlusion", both by lag; or a function
+            `signal(module, windows)` of the trained module and a `(batch, time, K)` tensor, which also gets `max_lag`
+            if it names it. The default is "endpoint", or "jacobian" given `lookback` and no `projections`.
+        lookback: The fixed number of rows that the module reads. It then returns `(batch, horizon, K)`, whose step 0
+            is the next row, or `(batch, K)`. Without it, such an output is read from windows of `window` rows.
+        output: The forecast's index or key in a tuple or dict. By default it is the only entry of a forecast's shape;
+            of several, a tuple's first, or a dict's "forecast" or "prediction".
+        projections: The names of the input and output `nn.Linear`, such as `("w_in", "head.out")`.
+        fit: Your own training loop, `fit(module, x)`, on a `(time, K)` tensor. It also gets those of `max_lag`, `seed`,
+            `episode`, `intervened`, `lookback`, `steps`, `learning_rate` and `device` that it names.
+        steps: Steps of AdamW on the error of the next row. Each takes 16 random windows, or 64 for a module that
+            forecasts from a whole window.
+        learning_rate: AdamW's constant rate.
+        window: The rows in a window if there is no `lookback`: at least twice `max_lag`, and no more than the longest
+            episode allows.
+        device: "cpu", "cuda" or "cuda:N".
     """
     require_extra("torch", "torch", "controlarm.readout")
     from torch import nn

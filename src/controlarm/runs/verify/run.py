@@ -82,6 +82,9 @@ def verify(
         refits: How many fits of each method to repeat. They import the files that the run names; 0 runs none.
         stages: The run's own stages, if it had any.
         protocol: The run's own protocol, if it had one.
+
+    Returns:
+        The result, with `ok`, the `differences` that were found, and what was left `unchecked`.
     """
     refits, execution = whole_number("refits", refits, 0), Execution(jobs=jobs, timeout=timeout, progress=progress)
     damaged: list[StoredFit] = []

@@ -98,10 +98,17 @@ def simulate(
 ) -> Sample:
     """Draw the system `name`, and return its raw trajectory `.x` with its graph `.truth`.
 
-    `coupling` multiplies the edges between different variables. `observation_noise` is in each variable's standard
-    deviations. `holdout` adds that many later rows as `.holdout`, and leaves `.x` as it is. `own` are the system's
-    own parameters, such as `density`. A draw that is unstable, or whose graph is empty or complete, is drawn again
-    and counted in `.redraws`.
+    A draw that is unstable, or whose graph is empty or complete, is drawn again and counted in `.redraws`.
+
+    Args:
+        name: A system from `controlarm list`.
+        seed: Picks the graph, the weights and the noise.
+        variables: How many variables; the system's own number by default.
+        rows: How many rows; the system's own number by default.
+        coupling: Multiplies the weight of every edge between different variables.
+        observation_noise: Gaussian measurement error, in each variable's standard deviations.
+        holdout: Adds this many later rows as `.holdout`, and leaves `.x` as it is.
+        **own: The system's own parameters, such as `density`.
     """
     shared = {"variables": variables, "rows": rows, "coupling": coupling, "observation_noise": observation_noise}
     return draw_system(name, seed, holdout=holdout, **shared, **own).sample
