@@ -46,7 +46,8 @@ def graph_picture(edges: Edges, kind: str) -> bytes:
 
 def _fonts_for(text: str) -> list[str]:
     """The usual fonts, and then installed ones for the letters that those lack, such as Chinese."""
-    families, lacking = [], set(map(ord, printable(text)))
+    families: list[str] = []
+    lacking = set(map(ord, printable(text)))
     installed = sorted({font.name for font in fontManager.ttflist if (font.style, font.weight) == ("normal", 400)})
     for family in (
         *rcParams["font.family"],
