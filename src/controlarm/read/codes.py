@@ -14,7 +14,8 @@ _USUAL = frozenset(map(float, SENTINELS))
 _SMALLEST_CODE = 99  # In a column of counts or of a few levels, a smaller number is one of them.
 _FEW_LEVELS = 10
 _CODES_A_SIDE = 3  # as in -999, -998 and -997
-_ROW_CELLS, _CHUNK_ROWS = 1024, 32
+_ROW_CELLS, _CHUNK_ROWS = 1024, 64
+_FEW_CELLS = 2**16  # Up to here, comparing every cell is quicker than sorting a sample.
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ def few(columns: list[str]) -> str:
 
 def _suspects(x: Floats, low: Floats, high: Floats) -> list[int]:
     """The columns worth sorting. In a sample of the others, the tails repeat no value and come near the extremes."""
+    if x.size <= _FEW_CELLS and _have_plain_ends(x, low, high):
+        return []
     sample = np.sort(x[:: min(len(x) // 256 + 1, 61)].T)
     depth = _CODES_A_SIDE + 1
     if sample.shape[1] < 2 * depth:
@@ -81,6 +84,14 @@ def _suspects(x: Floats, low: Floats, high: Floats) -> list[int]:
         for column, (first, middle, last, least, most) in enumerate(zip(*(t.tolist() for t in tails), strict=True))
         if not 2 * first[-1] - middle < least <= most < 2 * last[0] - middle or len({*first, *last}) < 2 * depth
     ]
+
+
+def _have_plain_ends(x: Floats, low: Floats, high: Floats) -> bool:
+    """Whether every column's least and greatest value occur once, and are no usual code."""
+    ends = low.tolist() + high.tolist()
+    if not math.isfinite(sum(ends)) or not _USUAL.isdisjoint(ends):
+        return False
+    return bool(np.count_nonzero(x == low) + np.count_nonzero(x == high) == len(ends))
 
 
 def _column_codes(column: Floats) -> list[float]:
