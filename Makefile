@@ -4,7 +4,8 @@ BIN := $(VENV)/bin
 CONSTRAINTS ?= constraints.txt
 EXTRAS ?= test
 PYTEST_FLAGS ?= --numprocesses 2 --dist worksteal
-BENCHMARKS ?= classical nonlinear speedups neural audit scale engine kills reading causalrivers
+# Each of these keeps one core busy, so two run at a time, the longest first.
+BENCHMARKS ?= neural reading audit stored speedups classical causalrivers nonlinear scale
 
 # The two ends of what the package supports, each tested in an environment of its own.
 NEWEST_PYTHON ?= python3.14
@@ -15,7 +16,7 @@ OLDEST_VENV ?= $(VENV)/oldest
 # Without cached bytecode, every worker process compiles the package's modules again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all test-newest test-oldest lint docs bench results
+.PHONY: demo test test-all test-newest test-oldest lint docs bench bench-checks results
 
 demo: $(VENV)/.has-torch
 	$(BIN)/controlarm audit mamba --preset quick --out runs/demo
@@ -43,8 +44,22 @@ docs: $(VENV)/.has-docs
 	@echo "Open build/site/index.html. Search needs a server: $(BIN)/mkdocs serve"
 
 bench: $(VENV)/.has-test
-	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || missed=1; done; \
-	test -z "$$missed"
+	$(MAKE) --keep-going --jobs 2 --output-sync $(BENCHMARKS:%=bench-%); first=$$?; \
+	$(MAKE) bench-both-cores && test $$first = 0
+
+bench-both-cores: $(VENV)/.has-test
+	$(BIN)/python benchmarks/engine.py overhead share workers default
+
+bench-stored: $(VENV)/.has-test
+	$(BIN)/python benchmarks/engine.py stored
+
+# These time nothing.
+bench-checks: $(VENV)/.has-test
+	$(BIN)/python benchmarks/nonlinear.py auroc
+	$(BIN)/python benchmarks/kills.py
+
+bench-%: $(VENV)/.has-test
+	$(BIN)/python benchmarks/$*.py
 
 results: $(VENV)/.has-test
 	$(BIN)/python benchmarks/results.py runs/results

@@ -1,9 +1,11 @@
-"""All fits of `controlarm audit bottleneck --preset quick`, beside the same fits by the peers, on one thread.
+"""All fits of `controlarm audit bottleneck --protocol 1`, beside the same fits by the peers, on one thread.
 
 Ours are all timed. The peers fit the first system of each scenario and arm, and their time is multiplied by the number
 of systems. The bottleneck's twin and untrained copy have no peer: they count against us, and for nothing on their side.
+The exit status is 1 if an AUROC differs, or the floor is missed.
 """
 
+import sys
 import time
 from collections import Counter, defaultdict
 from functools import partial
@@ -12,6 +14,7 @@ import numpy as np
 import torch
 from neural import eager_bottleneck
 from peers import PEERS, granger
+from targets import Table, times
 from threadpoolctl import threadpool_limits
 from timing import duration
 
@@ -19,6 +22,8 @@ import controlarm as ca
 from controlarm.auditing.planning import make_plan
 from controlarm.auditing.settings import Settings
 from controlarm.engine.fit import Fit, Loaded, score
+
+FLOOR, AGREEMENT = 80, 0.02
 
 
 def data_sets() -> list[list[Fit]]:
@@ -60,7 +65,7 @@ def peer_seconds(groups: list[list[Fit]]) -> tuple[Counter[str], float]:
     return seconds, largest
 
 
-def main() -> None:
+def main() -> int:
     torch.set_num_threads(1)
     groups = data_sets()
     our_seconds(groups)
@@ -69,15 +74,13 @@ def main() -> None:
         peer_seconds(groups[:1])
         theirs, largest = peer_seconds(groups)
     ours = {name: float(np.median([seconds[name] for seconds in rounds])) for name in rounds[0]}
-    print("| Method | Ours | Peer | Ratio |\n|---|---|---|---|")
-    for name, seconds in {**ours, "all": sum(ours.values())}.items():
-        peer = theirs.total() if name == "all" else theirs[name]
-        compared = f"{duration(peer)} | {peer / seconds:,.0f}×" if peer else "– | –"
-        print(f"| `{name}` | {duration(seconds)} | {compared} |")
-    print(f"\n{sum(map(len, groups)):,} fits. The largest difference in AUROC from a peer is {largest:.4f}.")
-    if largest > 0.02:
-        raise SystemExit("Ours and the peers disagree.")
+    for name, seconds in ours.items():
+        print(f"{name}: {duration(seconds)}" + (f", and its peer {duration(theirs[name])}" if theirs[name] else ""))
+    whole, table = sum(ours.values()), Table("speed-fits", "Work", "Ours", "Ratio", "Floor", "Difference in AUROC")
+    cells = duration(whole), times(theirs.total() / whole), times(FLOOR), f"{largest:.3f}"
+    table.add(f"{sum(map(len, groups)):,} fits", *cells, met=largest <= AGREEMENT and theirs.total() >= FLOOR * whole)
+    return int(not table.finish())
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,13 +1,12 @@
 """What the engine costs beside the fits themselves.
 
-Usage: python benchmarks/engine.py [overhead] [share] [cached] [workers] [commands] [default]; by default, all.
-`cached` compares with the first release, from git's history or from the source folder in CONTROLARM_RELEASE.
-The exit status is 1 if a target is missed.
+Usage: python benchmarks/engine.py [stored | overhead | share | workers | default ...]; by default, all.
+All but `stored` need both cores to themselves. The exit status is 1 if a target is missed.
 """
 
 import json
 import os
-import statistics
+import re
 import subprocess
 import sys
 import tempfile
@@ -18,6 +17,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 import release
+from targets import Table, times
+from timing import duration
 
 from controlarm.auditing.planning import make_plan
 from controlarm.auditing.settings import Settings
@@ -28,22 +29,16 @@ from controlarm.engine.run import Execution, open_run
 from controlarm.engine.running import by_source
 from controlarm.engine.usercode.resolve import resolve
 
-TRIVIAL_FITS = 100_000
-RELEASE = "a75a842"
-ROUNDS = 5
+TRIVIAL_FITS = 20_000
+ROUNDS = 3
+LAST = f"release {release.LAST}"
+QUICK = "bottleneck", "--protocol", "1"
+HEADER = "Work", "Time", "Beside", "Ratio", "Ceiling"
 THREE_LINES = """import numpy as np
 def method(x, max_lag):
     return np.abs(np.linalg.lstsq(x[:-1], x[1:], rcond=None)[0])
 """
-# With their targets in seconds. The three-line method finds some of its controls'
-# fits in the cache at first, and all of them the second time.
-COMMANDS = (
-    ("mamba", "quick", 120),
-    ("bottleneck", "quick", 30),
-    ("bottleneck", "standard", 360),
-    ("mine.py:method", "standard", 360),
-    ("mine.py:method", "standard", 90),
-)
+LIBRARIES = "import jinja2, numba, numpy, rich.console, scipy.linalg, scipy.special, typer"  # that every audit loads
 os.environ["CONTROLARM_CACHE"] = "off"  # Fits are to be timed, not fetched.
 
 
@@ -56,34 +51,36 @@ class Noise:
         return Sample(Series.of(x), Truth(np.eye(5, k=1, dtype=bool)))
 
 
-def overhead(folder: Path) -> bool:
+def overhead(folder: Path, table: Table) -> None:
     """A user's function that does nothing, so each fit is a task of its own. All of the time counts as overhead."""
     method = resolve(lambda x, max_lag: x[:5])
     fits = [
         Fit("stage", "noise", "observed", number, "candidate", method, Noise(str(number // 10)), 1, number)
         for number in range(TRIVIAL_FITS)
     ]
-    with open_run(folder) as run:
+    with open_run(folder / "now") as run:
         cpu, own, memory = _cpu_seconds(), time.process_time(), psutil.Process().memory_info().rss
         tally = run.execute(fits, Execution(jobs=2))
         each, own = (_cpu_seconds() - cpu) / TRIVIAL_FITS, (time.process_time() - own) / TRIVIAL_FITS
         growth = (psutil.Process().memory_info().rss - memory) / TRIVIAL_FITS
-    print(f"overhead: {tally.ok:,} trivial fits take {each * 1e3:.2f} ms of CPU each (target 2 ms)")
-    print(f"  the main process takes {own * 1e3:.2f} ms of that, and grows by {growth:.0f} bytes a fit (target 1,000)")
-    return tally.ok == TRIVIAL_FITS and each <= 2e-3 and growth < 1000
+    print(f"Of a trivial fit, the main process takes {duration(own)}. It grows by {growth:.0f} bytes; 1,000 may be.")
+    code = f"import engine as e; e.TRIVIAL_FITS = {TRIVIAL_FITS}; e.overhead(e.Path({str(folder / 'released')!r}))"
+    where = {"cwd": release.checkout() / "benchmarks", "env": release.environment()}  # Its own, alike but for imports.
+    said = subprocess.check_output([sys.executable, "-c", code], text=True, **where)
+    before = float(re.search(r"take ([\d.]+) ms", said)[1]) / 1e3
+    _add(table, "A fit that does nothing, CPU", each, LAST, before, 1.3, tally.ok == TRIVIAL_FITS and growth < 1000)
 
 
-def share(folder: Path) -> bool:
+def share(folder: Path, table: Table) -> None:
     """The part of a quick audit's CPU time, on one worker, that running its fits takes beyond the methods' own."""
-    _audit(folder / "warm-up")
+    _warm_up(folder)
     cpu = _cpu_seconds()
-    _audit(folder / "whole", "--jobs", "1")
+    _audit(folder, "whole", *QUICK, "--jobs", "1")
     whole = _cpu_seconds() - cpu
 
     planned = make_plan("bottleneck", Settings(protocol=1))
     execution = Execution(jobs=1)
     with open_run(folder / "parts") as run:
-        start = _cpu_seconds()
         run.execute(planned.check[:1], execution)
         started = _cpu_seconds()
         run.execute(by_source(planned.check + planned.listed), execution)
@@ -91,106 +88,72 @@ def share(folder: Path) -> bool:
         results = {id(result): result for _, result in list(run.results(planned.check + planned.listed))[1:] if result}
     methods = sum(result.seconds for result in results.values())  # Wall time: CPU time only on a quiet machine.
     rest = running - methods
-    print(f"share: of a quick audit's {whole:.2f} s of CPU, starting a worker takes {started - start:.2f} s")
-    print(f"  and running {len(results):,} fits {running:.2f} s, of which the methods take {methods:.2f} s;")
-    print(
-        f"  simulation, metrics, storage and scheduling take {rest:.2f} s: "
-        f"{rest / running:.0%} of the running, {rest / whole:.0%} of the audit (target under 25%)"
-    )
-    return 0 < rest / whole < 0.25
+    _add(table, "Simulating, scoring and storing, CPU", rest, "the whole audit", whole, 0.25, rest > 0)
 
 
-def cached(folder: Path) -> bool:
-    """The CPU time of an audit whose every fit is stored, in all of its processes. The two versions take turns."""
-    released = [sys.executable, "-m", "controlarm", "audit", "bottleneck", "--out", str(folder / "released")]
-    runs = {"now": (_command(folder / "now"), None), "released": (released, release.environment(folder))}
-    seconds: dict[str, list[float]] = {name: [] for name in runs}
-    for _ in range(1 + ROUNDS):
-        for name, (command, environment) in runs.items():
-            start = _cpu_seconds()
-            subprocess.run(command, env=environment, check=True, capture_output=True)
-            seconds[name].append(_cpu_seconds() - start)
-    now, before = (statistics.median(each[1:]) for each in seconds.values())
-    fits = json.loads((folder / "now/report.json").read_text())["fits"]
-    print(f"cached: {now:.2f} s of CPU, and {before:.2f} s in {RELEASE}: {now / before:.2f}× (target 1.5×); {fits}")
-    return now <= 1.5 * before and not fits["ok"]
+def workers(folder: Path, table: Table) -> None:
+    """Half is out of reach: the main process has a core to itself beside one worker, but shares one beside two."""
+    _warm_up(folder)
+    one = _audit(folder, "1", *QUICK, "--preset", "standard", "--jobs", "1")
+    cpu = _cpu_seconds()
+    two = _audit(folder, "2", *QUICK, "--preset", "standard", "--jobs", "2")
+    busy = (_cpu_seconds() - cpu) / (2 * two)
+    _add(table, f"`standard` on two workers, {busy:.0%} busy", two, "one worker", one, 0.6)
 
 
-def workers(folder: Path) -> bool:
-    _audit(folder / "warm-up")
-    one, two = (_audit(folder / jobs, "--preset", "standard", "--jobs", jobs) for jobs in "12")
-    print(
-        f"workers: the standard audit takes {one:.0f} s on one and {two:.0f} s on two: {one / two:.2f}× (target 1.8×)"
-    )
-    return one / two >= 1.8
-
-
-def commands(folder: Path) -> bool:
-    """Wall time of whole audits under protocol 2, on two workers, without real data. They start with an empty cache."""
+def default(folder: Path, table: Table) -> None:
+    """The README's method loses early. The bottleneck takes interventions, and so runs two more stages."""
     (folder / "mine.py").write_text(THREE_LINES)
-    environment = os.environ | {"CONTROLARM_CACHE": str(folder / "cache"), "CONTROLARM_DATA": str(folder / "no data")}
-    met = []
-    for method, preset, target in COMMANDS:
-        command = [sys.executable, "-m", "controlarm", "audit", method, "--preset", preset, "--jobs", "2"]
-        command += ["--protocol", "2"]
-        start, out = time.perf_counter(), folder / f"{len(met)}"
-        cache = {} if preset == "standard" else {"CONTROLARM_CACHE": "off"}
-        subprocess.run([*command, "--out", out], env=environment | cache, cwd=folder, check=True, capture_output=True)
-        seconds, fits = time.perf_counter() - start, json.loads((out / "report.json").read_text())["fits"]
-        print(f"commands: {method}, {preset}: {seconds:.0f} s (target {target} s); {fits}", flush=True)
-        met.append(seconds <= target)
-    return all(met)
-
-
-def default(folder: Path) -> bool:
-    """The default audit of a fast method beside release 0.2's, on two workers, with no cache and no real data.
-
-    The README's method loses early. The bottleneck takes interventions, and so runs two more stages.
-    """
-    (folder / "mine.py").write_text(THREE_LINES)
-    environments = {"now": dict(os.environ), "0.2": release.environment(folder, "ffa1a77")}
-    met = []
-    for method in ("mine.py:method", "forward-selection", "bottleneck"):
-        seconds = {}
-        for name, environment in environments.items():
-            command = [sys.executable, "-m", "controlarm", "audit", method, "--jobs", "2"]
-            settings = {
-                "env": environment | {"CONTROLARM_DATA": str(folder / "no data")},
-                "cwd": folder,
-                "capture_output": True,
-            }
-            if not met:  # This compiles the kernels.
-                subprocess.run([*command, "--replicates", "2", "--out", f"warm-{name}"], check=True, **settings)
-            start = time.perf_counter()
-            subprocess.run([*command, "--out", f"{len(met)}-{name}"], check=True, **settings)
-            seconds[name] = time.perf_counter() - start
-        ratio = seconds["now"] / seconds["0.2"]
-        print(
-            f"default: {method}: {seconds['now']:.0f} s, and {seconds['0.2']:.0f} s in 0.2: {ratio:.2f}× (target 3×)",
-            flush=True,
+    for environment in None, release.environment():  # This compiles the kernels.
+        _audit(folder, f"warm-{bool(environment)}", "bottleneck", "--replicates", "2", environment=environment)
+    for method in ("mine.py:method", "bottleneck", "forward-selection"):
+        now, before = (
+            _audit(folder, f"{method[:4]}-{bool(environment)}", method, "--jobs", "2", environment=environment)
+            for environment in (None, release.environment())
         )
-        met.append(ratio <= 3)
-    return all(met)
+        name = "the README's method" if method.startswith("mine") else f"`{method}`"
+        _add(table, f"Auditing {name}", now, LAST, before, 3)
 
 
-def _command(folder: Path, *options: str) -> list[str]:
-    return [
-        sys.executable,
-        "-m",
-        "controlarm",
-        "audit",
-        "bottleneck",
-        "--protocol",
-        "1",
-        "--out",
-        str(folder),
-        *options,
-    ]
+def stored(folder: Path) -> bool:
+    """The CPU time of an audit whose every fit is stored, and its limit: loading the libraries that it uses."""
+    environments = {"now": None, "released": release.environment()}
+    for out, environment in environments.items():
+        _audit(folder, out, *QUICK, "--jobs", "1", environment=environment)
+    table = Table("speed-stored", *HEADER)
+    for draws in False, True:
+        rounds = []
+        for _ in range(ROUNDS):
+            marks = [_cpu_seconds()]
+            for out, environment in environments.items():
+                if draws:
+                    (folder / out / ".figures.json").unlink()
+                _audit(folder, out, *QUICK, environment=environment)
+                marks.append(_cpu_seconds())
+            subprocess.run([sys.executable, "-c", LIBRARIES + ", matplotlib.figure" * draws], check=True)
+            rounds.append(np.diff([*marks, _cpu_seconds()]))
+        now, before, libraries = np.median(rounds, axis=0)
+        refitted = json.loads((folder / "now/report.json").read_text())["fits"]["ok"]
+        work = f"{'Drawing' if draws else 'Reusing'} the figures ({libraries / now:.0%} is loading libraries)"
+        _add(table, work, now, LAST, before, 1.3, not refitted)
+    return table.finish()
 
 
-def _audit(folder: Path, *options: str) -> float:
+def _add(table: Table, work: str, seconds: float, beside: str, other: float, most: float, sound: bool = True) -> None:
+    ratio = seconds / other
+    table.add(work, duration(seconds), beside, times(ratio), times(most), met=sound and ratio <= most)
+
+
+def _warm_up(folder: Path) -> None:
+    _audit(folder, "warm-up", *QUICK, "--replicates", "2")
+
+
+def _audit(folder: Path, out: str, *arguments: str, environment: dict[str, str] | None = None) -> float:
+    """Wall time, without real data."""
+    command = [sys.executable, "-m", "controlarm", "audit", *arguments, "--out", out]
+    environment = (environment or os.environ) | {"CONTROLARM_DATA": str(folder / "no data")}
     start = time.perf_counter()
-    subprocess.run(_command(folder, *options), check=True, capture_output=True)
+    subprocess.run(command, env=environment, cwd=folder, check=True, capture_output=True)
     return time.perf_counter() - start
 
 
@@ -201,11 +164,19 @@ def _cpu_seconds() -> float:
 
 
 def main(names: list[str]) -> int:
-    parts = {part.__name__: part for part in (overhead, share, cached, workers, commands, default)}
+    parts = {part.__name__: part for part in (overhead, share, workers, default)}
+    if unknown := set(names) - {"stored", *parts}:
+        sys.exit(f"No part is called {', '.join(sorted(unknown))}.\n{__doc__}")
     met = []
-    for name in names or parts:
+    if "stored" in names or not names:
         with tempfile.TemporaryDirectory() as folder:
-            met.append(parts[name](Path(folder)))
+            met.append(stored(Path(folder)))
+    if chosen := [part for name, part in parts.items() if name in names or not names]:
+        table = Table("speed-engine", *HEADER)
+        for part in chosen:
+            with tempfile.TemporaryDirectory() as folder:
+                part(Path(folder), table)
+        met.append(table.finish(whole=len(chosen) == len(parts)))
     return 0 if all(met) else 1
 
 

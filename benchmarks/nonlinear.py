@@ -1,7 +1,7 @@
 """The forest and the nearest-neighbour comparators beside their peers: K 10, T 500, lag 3, one thread.
 
 Usage: python benchmarks/nonlinear.py [METHOD ... | auroc]. The exit status is 1 if answers differ or a floor is missed.
-`auroc` compares the forest with scikit-learn's on 50 replicates. The other peers' scores are the same as ours.
+`auroc` times nothing, and runs only when named: it compares the forest's accuracy with scikit-learn's on 50 replicates.
 """
 
 import sys
@@ -12,6 +12,7 @@ from functools import partial
 
 import nonlinear_peers as peers
 import numpy as np
+from targets import Table, times
 from timing import duration, race
 
 import controlarm as ca
@@ -37,34 +38,23 @@ class Row:
     peer: str
     function: Callable
     floor: int
-    aim: int
     oracle: Callable | None = None
 
 
 ROWS = [
-    Row("forest", "scikit-learn's `ExtraTreesRegressor`", peers.extra_trees, 10, 30),
-    Row("ccm", "kEDM's `xmap`, at one lag", peers.cross_map_at_once, 1, 10, peers.cross_map),
-    Row("transfer-entropy", "infomeasure", peers.transfer_entropy, 1, 10, peers.transfer_entropy),
+    Row("forest", "scikit-learn", peers.extra_trees, 25),
+    Row("ccm", "kEDM, at one lag", peers.cross_map_at_once, 1, peers.cross_map),
+    Row("transfer-entropy", "infomeasure", peers.transfer_entropy, 10, peers.transfer_entropy),
 ]
 
 
-def measure(row: Row, x: np.ndarray) -> bool:
-    """Print the row. False if it fails."""
+def measure(row: Row, x: np.ndarray, table: Table) -> None:
     ours = partial(ca.discover, x, method=row.method, max_lag=MAX_LAG)
     timed = race({"peer": partial(row.function, x, MAX_LAG), "ours": ours}, rounds=3, clock=time.process_time)
     ratio = timed["peer"].seconds / timed["ours"].seconds
     difference = np.abs(timed["ours"].result.values - row.oracle(x, MAX_LAG)).max() if row.oracle else 0.0
-    cells = [
-        f"`{row.method}`",
-        row.peer,
-        duration(timed["peer"].seconds),
-        duration(timed["ours"].seconds),
-        f"{ratio:.1f}×" + " (under the floor)" * (ratio < row.floor),
-        f"{row.floor}×, {row.aim}×",
-        f"{difference:.0e}" if row.oracle else "",
-    ]
-    print(f"| {' | '.join(cells)} |", flush=True)
-    return ratio >= row.floor and difference < 1e-3
+    cells = duration(timed["ours"].seconds), times(ratio), times(row.floor), f"{difference:.0e}" if row.oracle else ""
+    table.add(f"`{row.method}`", row.peer, *cells, met=ratio >= row.floor and difference < 1e-3)
 
 
 def compare_forests() -> bool:
@@ -85,12 +75,13 @@ def compare_forests() -> bool:
 def main(wanted: list[str]) -> int:
     if unknown := set(wanted) - {"auroc", *(row.method for row in ROWS)}:
         sys.exit(f"No row for {', '.join(sorted(unknown))}.\n{__doc__}")
+    passed = []
     if rows := [row for row in ROWS if row.method in wanted or not wanted]:
-        print("K 10, T 500, max_lag 3, one thread, medians of warm CPU time.\n")
-        print("| Method | Peer | Peer's time | Ours | Ratio | Floor, aim | Largest difference |")
-        print("|---|---|--:|--:|--:|--:|--:|")
-    passed = [measure(row, draw("additive", 0).x) for row in rows]
-    if "auroc" in wanted or not wanted:
+        table = Table("speed-nonlinear", "Method", "Peer", "Ours", "Ratio", "Floor", "Difference")
+        for row in rows:
+            measure(row, draw("additive", 0).x, table)
+        passed.append(table.finish(whole=rows == ROWS))
+    if "auroc" in wanted:
         passed.append(compare_forests())
     return 0 if all(passed) else 1
 

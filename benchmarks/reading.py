@@ -1,12 +1,14 @@
 """The reader's time and memory as files grow tenfold, beside pandas, and how fast a file past a limit is refused.
 
 Usage: python benchmarks/reading.py. The exit status is 1 if growth is far from linear or a refusal is slow.
+A refusal is timed against the command's start-up, and that against the last release's.
 """
 
 import gzip
 import json
 import os
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,16 +20,22 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import release
 import xarray as xr
 from scipy.io import savemat
+from targets import Table, times
+from timing import duration
 
 from controlarm.read import limits
 from controlarm.read.files import read_files
 
 VARIABLES = 10
 MOST_GROWTH = 15
-MOST_REFUSAL_SECONDS = 2
-REFUSAL_BYTES = 1_500_000_000  # the cap on a process that must refuse
+MOST_REFUSAL = 1.5  # in start-ups
+# Of the release's start-up, which loaded Numba, SciPy and the method only after reading. Now a wrong method or setting
+# is refused before a long file is read.
+MOST_START_UP = 2
+REFUSAL_BYTES, REFUSAL_SECONDS = 1_500_000_000, 20  # the caps on a process that must refuse
 
 GERMAN = {"sep": ";", "decimal": ","}
 # name: (rows of the usual size, how pandas writes it, how pandas or xarray reads it when told everything)
@@ -127,21 +135,35 @@ def write_too_large(folder: Path) -> list[str]:
 
 def capped() -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (REFUSAL_BYTES, REFUSAL_BYTES))
-    resource.setrlimit(resource.RLIMIT_CPU, (5 * MOST_REFUSAL_SECONDS, 5 * MOST_REFUSAL_SECONDS))
+    resource.setrlimit(resource.RLIMIT_CPU, (REFUSAL_SECONDS, REFUSAL_SECONDS))
+
+
+def refusal_seconds(folder: Path, *arguments: str, environment: dict[str, str] | None = None) -> float:
+    start, command = sum(os.times()[2:4]), [sys.executable, "-m", "controlarm", "discover", *arguments]
+    ended = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, preexec_fn=capped)
+    if ended.returncode != 2 or "limit" not in ended.stderr:
+        sys.exit(f"{' '.join(arguments)} was not refused as past a limit: status {ended.returncode}. {ended.stderr}")
+    return sum(os.times()[2:4]) - start
 
 
 def refusals(folder: Path) -> bool:
+    """Start-up is the time to refuse a lag that is too long, with a tiny file."""
     folder.mkdir()
-    cases = [[name] for name in sorted(write_too_large(folder))]
-    cases.append([write(folder / "plain.csv", 100).name, "--max-lag", "5000"])
-    quick = True
-    for arguments in cases:
-        start, command = sum(os.times()[2:4]), [sys.executable, "-m", "controlarm", "discover", *arguments]
-        ended = subprocess.run(command, cwd=folder, capture_output=True, preexec_fn=capped)
-        seconds = sum(os.times()[2:4]) - start
-        print(f"{' '.join(arguments):26} exit status {ended.returncode} after {seconds:.2f} CPU s, start-up included")
-        quick &= ended.returncode == 2 and b"limit" in ended.stderr and seconds <= MOST_REFUSAL_SECONDS
-    return quick
+    names, starts, seconds = sorted(write_too_large(folder)), [], {}
+    lag = write(folder / "plain.csv", 100).name, "--max-lag", "5000"
+    for number, name in enumerate(names):
+        if number % 2 == 0:
+            starts.append([refusal_seconds(folder, *lag, environment=each) for each in (None, release.environment())])
+        seconds[name] = refusal_seconds(folder, name)
+        print(f"{name:20} is refused after {seconds[name]:.2f} CPU s", flush=True)
+    (now, before), slowest = map(statistics.median, zip(*starts, strict=True)), max(seconds.values())
+    table = Table("speed-refusals", "Work", "Time", "Beside", "Ratio", "Ceiling")
+    for work, taken, other, beside, most in (
+        ("Starting `discover`", now, before, f"release {release.LAST}", MOST_START_UP),
+        ("The slowest refusal of a file", slowest, now, "starting", MOST_REFUSAL),
+    ):
+        table.add(work, duration(taken), beside, times(taken / other), times(most), met=taken <= most * other)
+    return table.finish()
 
 
 if __name__ == "__main__":

@@ -1,20 +1,33 @@
-"""An earlier release's source, for timing against."""
+"""An earlier release, from git's history, for timing against. It is kept in build/, so its kernels compile once."""
 
 import os
 import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
-RELEASE = "a75a842"
+from filelock import FileLock
+
+ROOT = Path(__file__).parents[1]
+COMMITS = {"0.1": "a75a842", "0.2": "ffa1a77"}
+LAST = "0.2"
 
 
-def environment(folder: Path, commit: str = RELEASE) -> dict[str, str]:
-    """One in which Python imports `commit`, from git's history by way of `folder`.
+def checkout(version: str = LAST) -> Path:
+    commit = COMMITS[version]
+    folder = ROOT / "build" / "releases" / commit
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            archive = subprocess.run(["git", "archive", commit, "src", "benchmarks"], cwd=ROOT, stdout=subprocess.PIPE)
+            if archive.returncode:
+                sys.exit(f"This needs commit {commit} from git's history. In a shallow clone: git fetch --unshallow")
+            draft = tempfile.mkdtemp(dir=folder.parent)
+            subprocess.run(["tar", "-x", "-C", draft], input=archive.stdout, check=True)
+            Path(draft).rename(folder)
+    return folder
 
-    CONTROLARM_RELEASE may name a folder that has the first release's source.
-    """
-    source = os.environ.get("CONTROLARM_RELEASE") if commit == RELEASE else None
-    if not source:
-        archive = subprocess.check_output(["git", "archive", commit, "src"], cwd=Path(__file__).parents[1])
-        subprocess.run(["tar", "-x", "-C", str(folder)], input=archive, check=True)
-        source = str(folder / "src")
-    return os.environ | {"PYTHONPATH": source}
+
+def environment(version: str = LAST) -> dict[str, str]:
+    """One in which Python imports that release."""
+    return os.environ | {"PYTHONPATH": str(checkout(version) / "src")}

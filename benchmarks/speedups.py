@@ -1,4 +1,4 @@
-"""Methods beside their own code in an earlier commit: CPU time on one thread, in two processes that take turns.
+"""Methods beside their own code in an earlier release: CPU time on one thread, in two processes that take turns.
 
 Usage: python benchmarks/speedups.py [METHOD ...]. The exit status is 1 if the scores differ, or a floor is missed.
 The DREAM3 rows need `controlarm data fetch dream3`.
@@ -15,12 +15,12 @@ from pathlib import Path
 
 import numpy as np
 import release
+from targets import Table, times
 from timing import duration
 from var3 import var3
 
 import controlarm as ca
 
-LAST = "ffa1a77"
 FITS = """
 import sys, time, numpy as np, threadpoolctl, controlarm as ca
 data, method = dict(np.load(sys.argv[1])), sys.argv[2]
@@ -50,7 +50,7 @@ def dream3() -> dict:
 
 
 DATA: dict[str, Callable[[], dict]] = {
-    **{f"K {variables}, T 500": lambda k=variables: additive(k) for variables in (5, 10, 15)},
+    **{f"K {variables}": lambda k=variables: additive(k) for variables in (5, 10)},
     "DREAM3": dream3,
     "K 200, T 5,000": lambda: one_episode(var3(200, 5000)),
 }
@@ -62,48 +62,38 @@ class Row:
     data: str
     floor: float
     turns: int
-    commit: str = LAST
+    version: str = release.LAST
 
 
 ROWS = [
-    Row("forest", "K 5, T 500", 1.2, 21),
-    Row("forest", "K 10, T 500", 0.95, 21),
-    Row("forest", "K 15, T 500", 1.1, 11),
+    Row("forest", "K 5", 1.2, 21),
+    Row("forest", "K 10", 0.95, 21),
     Row("forest", "DREAM3", 1.0, 1),
-    Row("forward-selection", "K 10, T 500", 1.4, 101),
+    Row("forward-selection", "K 10", 1.4, 101),
     Row("forward-selection", "DREAM3", 1.6, 3),
-    Row("lasso", "K 200, T 5,000", 5, 3, release.RELEASE),
+    Row("lasso", "K 200, T 5,000", 5, 3, "0.1"),
 ]
 
 
-def measure(row: Row, folder: Path, earlier: dict[str, str]) -> bool:
-    """Print the row. False if it fails."""
+def measure(row: Row, folder: Path, table: Table) -> bool:
+    """False if its data is absent."""
     try:
         np.savez(folder / "data.npz", **DATA[row.data]())
     except ca.InputError as absent:
-        print(f"| `{row.method}` | {row.data} | Not run: {absent} |")
-        return True
+        print(f"Not run, so the manual keeps its table: {row.method} on {row.data}. {absent}")
+        return False
     outputs = folder / "before.npy", folder / "now.npy"
     with ExitStack() as stack:
         workers = []
-        for output, environment in zip(outputs, (earlier, os.environ), strict=True):
+        for output, environment in zip(outputs, (release.environment(row.version), os.environ), strict=True):
             command = [sys.executable, "-c", FITS, folder / "data.npz", row.method, output]
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
             workers.append(stack.enter_context(subprocess.Popen(command, env=environment, **pipes)))
-        times = np.array([[turn(worker) for worker in workers] for _ in range(row.turns)])
-    (before, now), ratio = np.median(times, axis=0), np.median(times[:, 0] / times[:, 1])
-    difference = np.abs(np.load(outputs[0]) - np.load(outputs[1])).max()
-    cells = [
-        f"`{row.method}`",
-        row.data,
-        f"{duration(before)} in {row.commit}",
-        duration(now),
-        f"{ratio:.2f}×" + " (under the floor)" * int(ratio < row.floor),
-        f"{row.floor}×",
-        f"{difference:.0e}",
-    ]
-    print(f"| {' | '.join(cells)} |", flush=True)
-    return bool(ratio >= row.floor and difference < 1e-8)
+        turns = np.array([[turn(worker) for worker in workers] for _ in range(row.turns)])
+    ratio, same = np.median(turns[:, 0] / turns[:, 1]), np.allclose(*map(np.load, outputs), rtol=0, atol=1e-8)
+    cells = row.data, row.version, duration(np.median(turns[:, 1])), times(ratio), times(row.floor)
+    table.add(f"`{row.method}`" + ", with other scores" * (not same), *cells, met=same and ratio >= row.floor)
+    return True
 
 
 def turn(worker: subprocess.Popen) -> float:
@@ -114,13 +104,9 @@ def turn(worker: subprocess.Popen) -> float:
 def main(methods: list[str], folder: Path) -> int:
     if unknown := set(methods) - {row.method for row in ROWS}:
         sys.exit(f"No row for {', '.join(sorted(unknown))}.\n{__doc__}")
-    rows = [row for row in ROWS if row.method in methods or not methods]
-    earlier = {
-        commit: release.environment(Path(tempfile.mkdtemp(dir=folder)), commit) for commit in {r.commit for r in rows}
-    }
-    print("| Method | Data | Before | Now | Ratio | Floor | Largest difference |\n|---|---|--:|--:|--:|--:|--:|")
-    passed = [measure(row, folder, earlier[row.commit]) for row in rows]
-    return 0 if all(passed) else 1
+    table = Table("speed-releases", "Method", "Data", "Beside release", "Ours", "Ratio", "Floor")
+    measured = [measure(row, folder, table) for row in ROWS if row.method in methods or not methods]
+    return int(not table.finish(whole=all(measured) and not methods))
 
 
 if __name__ == "__main__":

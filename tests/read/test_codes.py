@@ -103,3 +103,15 @@ def test_arrays_frames_and_files_get_the_note_and_the_same_scores(tmp_path):
         np.testing.assert_array_equal(np.isnan(cleaned.values), x == -200)
         np.testing.assert_array_equal(cleaned.values, read_raw(data, options=ReadOptions(missing=-200)).values)
     assert (x == -200).sum() == 20
+
+
+def test_the_shortcut_for_small_tables_hides_no_code(monkeypatch):
+    rng, tables = np.random.default_rng(0), []
+    for _ in range(200):
+        tables.append(x := rng.normal(size=(60, 3)))
+        for value in rng.choice([-999, 200, np.nan, 9], rng.integers(3)):
+            x[rng.choice(60, rng.integers(1, 5)), rng.integers(3)] = value
+    quick = [likely_codes(x) for x in tables]
+    monkeypatch.setattr("controlarm.read.codes._FEW_CELLS", 0)
+    assert quick == [likely_codes(x) for x in tables]
+    assert 50 < sum(map(bool, quick)) < 150
