@@ -156,7 +156,9 @@ def refusals(folder: Path) -> bool:
             starts.append([refusal_seconds(folder, *lag, environment=each) for each in (None, release.environment())])
         seconds[name] = refusal_seconds(folder, name)
         print(f"{name:20} is refused after {seconds[name]:.2f} CPU s", flush=True)
-    (now, before), slowest = map(statistics.median, zip(*starts, strict=True)), max(seconds.values())
+    now, before = map(statistics.median, zip(*starts, strict=True))
+    worst = max(seconds, key=seconds.get)  # The greatest of eight single times is biased upwards, so it is taken again.
+    slowest = statistics.median([seconds[worst], refusal_seconds(folder, worst), refusal_seconds(folder, worst)])
     table = Table("speed-refusals", "Work", "Time", "Beside", "Ratio", "Ceiling")
     for work, taken, other, beside, most in (
         ("Starting `discover`", now, before, f"release {release.LAST}", MOST_START_UP),
