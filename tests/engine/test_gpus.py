@@ -70,3 +70,15 @@ def test_each_worker_sees_one_gpu_and_running_out_of_its_memory_costs_one_fit(mo
     assert (tally.ok, tally.failed) == (6, 1) and results[0].values[0, 1] == 1
     assert "ran out of GPU memory" in results[5].cause and "--jobs 1" in results[5].cause
     assert "Tried to allocate" in results[5].traceback
+
+
+def test_a_fault_on_the_gpu_costs_one_fit(monkeypatch):
+    def method(x, max_lag, seed, device="cpu"):
+        if seed == 2 or "BROKEN_CONTEXT" in os.environ:
+            os.environ["BROKEN_CONTEXT"] = "1"
+            raise RuntimeError("CUDA error: device-side assert triggered")
+        return np.eye(4)
+
+    with_gpus(monkeypatch, 8)
+    tally, _ = execute(plan(resolve(method, device="cuda"), replicates=6), execution=ONE)
+    assert (tally.ok, tally.failed) == (5, 1)

@@ -29,7 +29,9 @@ OUT_OF_GPU_MEMORY = (
     "it ran out of GPU memory. Give --jobs 1 for one fit at a time, free the GPU of other programs, "
     "or make the model or its batches smaller"
 )
-_GPU_IS_FULL = re.compile(r"CUDA (error: )?out of memory|CU(BLAS|DNN|SOLVER)_STATUS_ALLOC_FAILED")
+_GPU_IS_FULL = re.compile(
+    r"CUDA (error: )?out of memory|\[CUDA\]: out of memory|CU(BLAS|DNN|SOLVER)_STATUS_ALLOC_FAILED"
+)
 _LONGEST_CAUSE = 500
 _LONGEST_TRACEBACK = 20_000
 _PLUMBING = (str(Path(__file__).parent), str(Path(__file__).parents[1] / "methods" / "method.py"), "<frozen ")

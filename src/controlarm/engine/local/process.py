@@ -82,7 +82,7 @@ class WorkerProcess:
         self._first: dict[str, Task] = {}
         self._memory: int | None = None
         self._measured = 0.0
-        self._stopped = self._filled_the_gpu = False
+        self._gpu, self._stopped, self._spoilt_the_gpu = gpu, False, False
 
     def run(self, task: Task, payloads: Mapping[str, Payload], cancelled: Callable[[], bool]) -> Outcome:
         for fit in task.fits:
@@ -108,7 +108,9 @@ class WorkerProcess:
             place = self.reached
             outcomes = {place: self._cut_short(tasks[place], time.perf_counter() - start)}
         last = outcomes[place := max(outcomes)]
-        self._filled_the_gpu |= any(result.cause == OUT_OF_GPU_MEMORY for result in last.results)
+        # An error on the device breaks the process's CUDA context, so that all of its later fits would fail too.
+        failed = [result.cause for result in last.results if result.status != "ok"]
+        self._spoilt_the_gpu |= OUT_OF_GPU_MEMORY in failed or bool(self._gpu and failed)
         return outcomes | {place: replace(last, results=[self._with_output(result) for result in last.results])}
 
     @property
@@ -138,8 +140,8 @@ class WorkerProcess:
         )
 
     def fit_for_more(self) -> bool:
-        """Whether the process is alive, has not leaked much since it settled in, and holds no GPU's memory in vain."""
-        if self._stopped or self._filled_the_gpu or not self._context.process.is_alive():
+        """Whether the process is alive, has not leaked much since it settled in, and has had no fault on a GPU."""
+        if self._stopped or self._spoilt_the_gpu or not self._context.process.is_alive():
             return False
         if self._memory is not None and time.monotonic() < self._measured + 0.2:
             return True
