@@ -25,11 +25,14 @@ import controlarm as ca
 from controlarm.auditing.entries import MethodEntry
 from controlarm.auditing.planning import make_plan
 from controlarm.auditing.settings import Settings
+from controlarm.benchmarking.plan import named_methods
 from controlarm.core.errors import InputError
 from controlarm.core.scores import as_scores
 from controlarm.engine.environments import wire
 from controlarm.engine.environments.header import python_of
+from controlarm.engine.keys import Keys
 from controlarm.engine.usercode.resolve import resolve
+from controlarm.methods.catalogue import PUBLISHED
 from controlarm.runs.verify.at_hand import OwnCode, is_stand_in, method_at_hand
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses signals and links")
@@ -279,3 +282,67 @@ def test_a_header_yields_to_an_interpreter_and_to_a_use_of_controlarm(wheels, py
         assert resolve(write(start + PLAIN)).function.__name__ == "method"
     assert caplog.text.count("runs in this Python") == 2
     assert not Path("cache").exists()
+
+
+def test_a_header_decides_the_version_of_numpy(wheels):
+    """Were our NumPy asked for beside it, uv would take the newest NumPy, and the old package that allows that."""
+    for name, version, needs in (("numpy", "2.0", ""), ("picky", "1.0", ""), ("picky", "2.0", "numpy<2")):
+        with zipfile.ZipFile(f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+            info, needed = f"{name}-{version}.dist-info", f"Requires-Dist: {needs}\n" * bool(needs)
+            wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needed}")
+            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+            wheel.writestr(f"{info}/RECORD", "")
+    packages = resolve(write(header("picky") + PLAIN)).environment
+    assert packages["picky"] == "2.0"
+
+
+LINGAM = """
+import numpy as np
+
+class VARLiNGAM:
+    def __init__(self, lags, criterion, prune, random_state):
+        pass
+
+    def fit(self, x):
+        self.adjacency_matrices_ = np.zeros((2, 4, 4))  # [lag, effect, cause], with one lag chosen
+        self.adjacency_matrices_[:, 2, 0] = 0.25, -0.5
+        return self
+"""
+
+
+@pytest.fixture
+def with_lingam(python):
+    """A stand-in for the package that an adapter of the same name calls."""
+    (next(python.parents[1].glob("lib/*/site-packages")) / "lingam.py").write_text(LINGAM)
+    return python
+
+
+def test_a_published_method_is_used_by_its_name_in_the_environment_given(with_lingam):
+    write("raise SystemExit('a file in the current folder is no package')", "lingam.py")
+    scores = ca.discover(X, "lingam", max_lag=3, python=with_lingam, prune=True)
+    assert (scores.values[0, 2].tolist(), scores.values.sum(), scores.lag0[0, 2]) == ([0.5, 0, 0], 0.5, 0.25)
+    method = resolve("lingam", with_lingam)
+    assert method.name == "lingam" and Keys().shareable(method)
+    with pytest.raises(InputError, match='Did you mean "prune"'):
+        method.with_params(prunes=True)
+
+
+def test_an_environment_without_the_published_package_is_refused(python):
+    with pytest.raises(InputError, match=r"importing cuts-plus in .* fails.*No module named"):
+        ca.check("cuts-plus", python=python)
+
+
+def test_the_interpreter_of_your_own_method_is_not_used_for_a_published_rival(with_lingam, tmp_path, monkeypatch):
+    monkeypatch.setattr("controlarm.engine.usercode.resolve.python_of", lambda path: str(with_lingam))
+    own = environment(tmp_path / "own")
+    _, methods = named_methods([write(PLAIN), "lingam"], {}, None, own)
+    plan = make_plan("mine.py:method", Settings.of(python=own, controls=["lingam"], stages=["baselines"]))
+    for mine, rival in (methods.values(), (plan.candidate, plan.rivals["lingam"])):
+        assert (mine.function.program.python, rival.function.program.python) == (str(own), str(with_lingam))
+        assert not Keys().shareable(mine)
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_an_adapter_pins_its_package_and_needs_nothing_of_ours(name):
+    text = PUBLISHED[name].path.read_text(encoding="utf-8")
+    assert text.startswith("# /// script") and f'"{PUBLISHED[name].package}==' in text and "controlarm" not in text

@@ -16,7 +16,7 @@ from controlarm.core.record import MethodRecord
 from controlarm.core.seeds import derive_seed
 from controlarm.engine.usercode.payload import RemoteMethod
 from controlarm.engine.usercode.resolve import refuse_unused_python, resolve
-from controlarm.methods.catalogue import BUILTINS
+from controlarm.methods.catalogue import NAMES
 from controlarm.methods.method import SUPPLIED, Method
 
 MOST_SETTINGS = 1000
@@ -69,7 +69,7 @@ class MethodEntry:
     @property
     def folder(self) -> Path | None:
         """The export folder that it names, if its scores were made elsewhere."""
-        named = isinstance(self.method, str) and self.method and self.method not in BUILTINS
+        named = isinstance(self.method, str) and self.method and self.method not in NAMES
         return Path(str(self.method)) if named and os.path.isdir(str(self.method)) else None  # noqa: PTH112
 
     @property

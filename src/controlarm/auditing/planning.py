@@ -18,8 +18,8 @@ from controlarm.core.errors import InputError, unknown
 from controlarm.core.findings import CANDIDATE
 from controlarm.core.record import MethodRecord, ScenarioRecord
 from controlarm.core.seeds import derive_seed, digest
-from controlarm.engine.usercode.resolve import refuse_unused_python
-from controlarm.methods.catalogue import BUILTINS
+from controlarm.engine.usercode.resolve import python_for, refuse_unused_python
+from controlarm.methods.catalogue import NAMES
 from controlarm.methods.method import Method
 from controlarm.scenarios.catalogue import as_scenarios
 from controlarm.scenarios.draws import drawn_beforehand
@@ -166,8 +166,11 @@ def _methods(
     def resolved(entry: MethodEntry, like: Method | None = None) -> Method:
         # A built-in method has the same settings as a candidate or a rival that it has as a control.
         control = protocol.controls.get(entry.method) if isinstance(entry.method, str) else None
-        return entry.resolved(like or (control.method() if control else None), settings.python)
+        python = python_for(entry.method, settings.python, sharing)
+        return entry.resolved(like or (control.method() if control else None), python)
 
+    others = [*config.controls, *config.methods, *settings.controls, *config.ablations, *settings.ablations]
+    sharing = [given, *(entry.method for entry in map(MethodEntry.of, others) if entry.python is None)]
     entries = {CANDIDATE: MethodEntry(given, config.name, config.method)}
     methods, ablated = {CANDIDATE: resolved(entries[CANDIDATE], ready)}, []
     baselines = [control.name for control in protocol.baselines]
@@ -178,7 +181,7 @@ def _methods(
     for index, item in enumerate([*rivals, *ablations]):
         entry = MethodEntry.of(item)
         method = resolved(entry)
-        taken = (*_TAKEN, *methods, *(() if entry == MethodEntry(method.name) else (*protocol.controls, *BUILTINS)))
+        taken = (*_TAKEN, *methods, *(() if entry == MethodEntry(method.name) else (*protocol.controls, *NAMES)))
         names = (method.name, *(f"{method.name} ({number})" for number in range(2, len(taken) + 2)))
         role = next(name for name in names if name not in taken)
         entries[role], methods[role] = entry, method

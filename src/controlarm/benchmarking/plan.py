@@ -18,7 +18,7 @@ from controlarm.core.arguments import MethodLike, PathLike, as_params, as_tuple,
 from controlarm.core.errors import InputError
 from controlarm.engine.fit import Fit
 from controlarm.engine.running import by_source
-from controlarm.engine.usercode.resolve import refuse_unused_python
+from controlarm.engine.usercode.resolve import python_for, refuse_unused_python
 from controlarm.methods.method import Method
 from controlarm.report.tables import COLUMNS
 from controlarm.scenarios.catalogue import ScenarioLike, as_scenarios, files_of
@@ -170,7 +170,7 @@ def make_plan(request: Request, ready: Method | None = None) -> Plan:
             raise InputError(
                 f"{key} is a key for `controlarm audit`. List a benchmark's methods as [[methods]] tables."
             )
-    entries, methods = _methods([*request.methods, *config.methods], request.params, ready, request.python)
+    entries, methods = named_methods([*request.methods, *config.methods], request.params, ready, request.python)
     refuse_unused_python(request.python, methods.values())
     methods = on_device(request.device, methods) if request.device else methods
     exports = {name: Export.read(entry.folder) for name, entry in entries.items() if entry.folder and not ready}
@@ -221,7 +221,7 @@ def _metrics(given: Sequence[str | Metric]) -> tuple[Metric, ...]:
     return tuple(metrics.values())
 
 
-def _methods(
+def named_methods(
     given: Sequence[MethodOrEntry], params: Mapping[str, Any], ready: Method | None, python: PathLike | None
 ) -> tuple[dict[str, MethodEntry], dict[str, Method]]:
     """The methods by their names in the table. Each of `params` goes to every method that takes it."""
@@ -229,10 +229,11 @@ def _methods(
         raise InputError("no method was given. Name some, as in `controlarm benchmark granger lasso mine.py:method`.")
     entries: dict[str, MethodEntry] = {}
     methods: dict[str, Method] = {}
+    sharing = [entry.method for entry in map(MethodEntry.of, given) if entry.python is None]
     for entry in map(MethodEntry.of, given):
         if entry in entries.values():
             continue
-        method = entry.resolved(ready, python)
+        method = entry.resolved(ready, python_for(entry.method, python, sharing))
         if entry.name in entries:
             raise InputError(f'two methods are called "{entry.name}". Give each a name of its own.')
         settings = ", ".join(f"{key}={value}" for key, value in entry.params.items())

@@ -2,7 +2,7 @@
 
 
 def command() -> None:
-    """Show the built-in methods, systems, real data, violations, metrics, stages, presets and protocols."""
+    """Show the methods, systems, real data, violations, metrics, stages, presets and protocols."""
     for heading, entries in _names().items():
         width = max(map(len, entries))
         print(heading, *(f"  {name:{width}}  {text}" for name, text in entries.items()), "", sep="\n")
@@ -13,6 +13,7 @@ def _names() -> dict[str, dict[str, str]]:
     from controlarm.auditing.protocols.catalogue import DEFAULT, PROTOCOLS
     from controlarm.auditing.stages.catalogue import STAGES
     from controlarm.methods.catalogue import BUILTINS
+    from controlarm.methods.catalogue import PUBLISHED as ADAPTERS
     from controlarm.scenarios.real.cards import shipped_card
     from controlarm.scenarios.real.published import PUBLISHED
     from controlarm.scenarios.systems.catalogue import SYSTEMS
@@ -23,6 +24,9 @@ def _names() -> dict[str, dict[str, str]]:
         "Methods": {
             name: entry.summary + (f" (needs the {entry.extra} extra)" if entry.extra else "")
             for name, entry in BUILTINS.items()
+        },
+        "Published methods, each in its own environment": {
+            name: f"{entry.summary} (from {entry.package})" for name, entry in ADAPTERS.items()
         },
         "Systems": {name: f"{entry.summary} ({entry.family})" for name, entry in SYSTEMS.items()},
         "Mixed scenarios": {name: ", ".join(s.systems) for name, s in DEFAULT.scenarios.items() if len(s.systems) > 1},

@@ -13,7 +13,7 @@ def flag(name: str, metavar: str | None, text: str) -> Any:
 Method = Annotated[
     str,
     typer.Argument(
-        metavar="METHOD", help="A built-in name, file.py:function or package.module:function.", show_default=False
+        metavar="METHOD", help="A name from `list`, file.py:function or package.module:function.", show_default=False
     ),
 ]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A finished run's folder.", show_default=False)]
@@ -32,7 +32,7 @@ Params = Annotated[list[str] | None, flag("--param", "NAME=VALUE", "A parameter 
 Protocol = Annotated[str | None, flag("--protocol", "N", "The protocol: 3 (the default), or an earlier one.")]
 Scheduler = Annotated[str | None, flag("--scheduler", "ADDRESS", "Run on this Dask scheduler's workers.")]
 Device = Annotated[str | None, flag("--device", "NAME", "Where networks train: cpu, cuda or cuda:N.")]
-Python = Annotated[str | None, flag("--python", "PATH", "The interpreter that runs your own methods.")]
+Python = Annotated[str | None, flag("--python", "PATH", "The interpreter for your methods, or else published ones.")]
 DryRun = Annotated[bool, flag("--dry-run", None, "Show the fits and their likely time, and store nothing.")]
 Reuse = Annotated[bool, flag("--reuse", None, "Keep a finished run's fits of a method whose repeats differ.")]
 Verbose = Annotated[bool, flag("--verbose", None, "Print every claim, flag and failure too.")]

@@ -13,7 +13,7 @@ from controlarm.edges.adjust.calendar import Place
 from controlarm.edges.adjust.table import ADJUSTMENTS
 from controlarm.edges.fit import checked_lag
 from controlarm.edges.selection import Selection
-from controlarm.engine.usercode.resolve import refuse_unused_python, resolve
+from controlarm.engine.usercode.resolve import python_for, refuse_unused_python, resolve
 from controlarm.methods.method import Method
 
 DEFAULT_METHOD = "robust-granger"
@@ -148,7 +148,7 @@ def _methods(named: tuple[Named, ...], params: Mapping[str, Any], python: PathLi
         raise InputError("give at least one method.")
     if len(named) == 1:
         return (resolve(named[0], python, **params),)
-    methods = [resolve(one, python) for one in named]
+    methods = [resolve(one, python_for(one, python, named)) for one in named]
     for name in params:
         if not any(method.takes(name) for method in methods):
             raise InputError(f'none of the methods has a parameter "{name}".')

@@ -65,6 +65,7 @@ class Keys:
     def _shareable(self, method: Method) -> bool:
         """Whether the method's keys mean the same in every folder: no code of a user's, and no fits set apart."""
         is_ours = method.kind != "user" and getattr(method.function, "__module__", "").startswith("controlarm.")
+        is_ours = is_ours or getattr(method, "published", False)
         return is_ours and _is_plain(list(method.params.values())) and self.version(method) == self.identity(method)
 
     def _method_and_libraries(self, method: Method) -> str:

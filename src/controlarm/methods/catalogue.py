@@ -1,8 +1,9 @@
-"""The table of built-in methods. A new one is a file, and a line here."""
+"""The tables of built-in and published methods. A new one is a file, and a line here."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from controlarm.core.errors import InputError, require_extra, several, unknown
@@ -60,12 +61,37 @@ BUILTINS = {
     "pcmci-plus": Builtin("comparators.pcmci_plus:pcmci_plus", "heavy", "PCMCI+; lag 0 is kept apart", "tigramite"),
     "var-lingam": Builtin("comparators.var_lingam:var_lingam", "heavy", "VAR-LiNGAM; lag 0 is kept apart"),
     "dynotears": Builtin("comparators.dynotears:dynotears", "heavy", "DYNOTEARS; lag 0 is kept apart"),
-    "ccm": Builtin("comparators.ccm:ccm", "shared", "Convergent cross mapping"),
+    "ccm": Builtin("comparators.ccm:ccm", "shared", "Cross mapping, with no test of convergence"),
     "transfer-entropy": Builtin(
         "comparators.transfer_entropy:transfer_entropy", "shared", "Pairwise transfer entropy, by nearest neighbours"
     ),
     "cmlp": Builtin("comparators.cmlp:cmlp", "heavy", "cMLP neural Granger", "torch"),
 }
+
+
+@dataclass(frozen=True)
+class Published:
+    """Someone else's package, behind an adapter that runs in its own environment and is never imported here."""
+
+    adapter: str  # a file in `published`, with a PEP 723 header and a function `method`
+    package: str
+    summary: str
+
+    @property
+    def path(self) -> Path:
+        return Path(__file__).with_name("published") / f"{self.adapter}.py"
+
+
+PUBLISHED = {
+    "cuts-plus": Published("cuts_plus", "causalcompass", "CUTS+, a recurrent network with a learnt graph"),
+    "nts-notears": Published("nts_notears", "causalcompass", "NTS-NOTEARS; lag 0 is kept apart"),
+    "tsci": Published("tsci", "causalcompass", "Tangent space causal inference"),
+    "lpcmci": Published("lpcmci", "tigramite", "LPCMCI, which allows for hidden causes; lag 0 is kept apart"),
+    "pcmci-cmiknn": Published("pcmci_cmiknn", "tigramite", "PCMCI with a nearest-neighbour test of information"),
+    "lingam": Published("lingam", "lingam", "Its makers' VAR-LiNGAM; lag 0 is kept apart"),
+    "pyedm-ccm": Published("pyedm_ccm", "pyEDM", "Convergent cross mapping, with a test of convergence"),
+}
+NAMES = (*BUILTINS, *PUBLISHED)
 
 # The ensemble's default members, with their parameters: the other baselines of protocol 2, so they never change.
 MEMBERS: dict[str, dict[str, Any]] = {

@@ -102,7 +102,9 @@ def _build_once(folder: Path, file: Path, header: dict[str, Any]) -> None:
         log.warning("%s", printable(f"Building the environment of {file.name} with uv, once, in {folder}."))
         shutil.rmtree(folder, ignore_errors=True)
         _uv(file, "venv", "--no-project", "--python", str(header.get("requires-python") or sys.executable), str(folder))
-        _uv(file, "pip", "install", "--python", str(folder / _PYTHON), "--requirements", str(file), "numpy")
+        # Asked for together, the newest NumPy would win, and the header's packages fall back to versions of long ago.
+        for wanted in (("--requirements", str(file)), ("numpy",)):
+            _uv(file, "pip", "install", "--python", str(folder / _PYTHON), *wanted)
         (folder / _READY).touch()
     finally:
         if not _is_ready(folder):

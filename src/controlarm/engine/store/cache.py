@@ -1,4 +1,4 @@
-"""The cache that all of a user's runs share. It holds only fits of built-in methods on built-in scenarios.
+"""The cache that all of a user's runs share. It has fits of built-in or published methods on built-in scenarios.
 
 A run copies what it takes into its own store. So the cache may lose anything at any time, and its faults end no run.
 """

@@ -69,6 +69,7 @@ class RemoteMethod(UserMethod):
 
     python: str | None
     environment: Mapping[str, str]  # the versions of that Python and of all its packages
+    published: bool = False  # The file is one of our adapters, so nothing of a user's goes into a fit.
 
     def with_params(self, **params: Any) -> Method:
         check_params(self.name, params)

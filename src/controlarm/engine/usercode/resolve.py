@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout, suppress
+from dataclasses import replace
 from functools import partial
 from importlib import import_module, invalidate_caches
 from importlib.machinery import ModuleSpec, NamespaceLoader, SourceFileLoader
@@ -22,20 +23,24 @@ from controlarm.engine.environments.remote import Program, inquire
 from controlarm.engine.usercode.fingerprint import fingerprint
 from controlarm.engine.usercode.payload import Entry, RemoteMethod, UserMethod
 from controlarm.engine.usercode.sources import ModuleText, TextLoader, is_local
-from controlarm.methods.catalogue import builtin
+from controlarm.methods.catalogue import BUILTINS, NAMES, PUBLISHED, builtin
 from controlarm.methods.method import SUPPLIED, Method, signature
 
 
 def resolve(method: str | Callable[..., Any] | Method, python: PathLike | None = None, /, **params: Any) -> Method:
-    """The method behind a built-in name, `file.py:function`, `package.module:function` or a callable.
+    """The method behind a built-in or published name, `file.py:function`, `package.module:function` or a callable.
 
-    A user's own runs in the interpreter `python`, if that is given.
+    A user's own or a published one runs in the interpreter `python`, if that is given.
     """
     if isinstance(method, Method):
         return method.with_params(**params)
     if isinstance(method, str):
-        if ":" not in method and not method.endswith(".py"):
+        if method in BUILTINS:
             return builtin(method, **params)
+        if method in PUBLISHED:
+            return _load_published(method, python).with_params(**params)
+        if not _names_code(method):
+            raise unknown("method", method, NAMES)
         found = _load_elsewhere(method, python) or load(method)
     elif callable(method):
         if python is not None:
@@ -51,11 +56,21 @@ def resolve(method: str | Callable[..., Any] | Method, python: PathLike | None =
     return found.with_params(**params)
 
 
+def python_for(method: object, python: PathLike | None, among: Iterable[object]) -> PathLike | None:
+    """A command's one interpreter is for the user's own methods. Only where there are none is it for published ones."""
+    is_published = isinstance(method, str) and method in PUBLISHED
+    return None if is_published and any(map(_names_code, among)) else python
+
+
+def _names_code(method: object) -> bool:
+    return isinstance(method, str) and (":" in method or method.endswith(".py"))
+
+
 def refuse_unused_python(python: PathLike | None, methods: Iterable[Method]) -> None:
     if python is not None and not any(getattr(each, "python", None) == os.fspath(python) for each in methods):
         raise InputError(
-            f'the interpreter "{python}" would run nothing: it is for methods in files of your own that name no other. '
-            "Leave it out."
+            f'the interpreter "{python}" would run nothing: it is for published methods, and for those in files of '
+            "your own, that name no other. Leave it out."
         )
 
 
@@ -105,9 +120,21 @@ def _load_elsewhere(reference: str, python: PathLike | None) -> RemoteMethod | N
     else:
         module, file = path.stem.replace(".", "_"), str(path)
     program = Program(interpreter, module, file, tuple(dict.fromkeys(map(str, folders))))
+    return _remote(reference, program, home, attribute, python)
+
+
+def _load_published(name: str, python: PathLike | None) -> RemoteMethod:
+    """No folder goes on its path: an adapter may share its name with the package that it calls."""
+    path = PUBLISHED[name].path
+    interpreter = python_of(path) if python is None else find_python(python)
+    program = Program(str(interpreter), f"{path.stem}_adapter", str(path), ())
+    return replace(_remote(name, program, name, "method", python), published=True)
+
+
+def _remote(name: str, program: Program, home: str, attribute: str, python: PathLike | None) -> RemoteMethod:
     function, found, packages = inquire(program, home, attribute)
     given = None if python is None else os.fspath(python)
-    return RemoteMethod(reference, function, "user", found.code, fingerprint=found, python=given, environment=packages)
+    return RemoteMethod(name, function, "user", found.code, fingerprint=found, python=given, environment=packages)
 
 
 def load(reference: str) -> UserMethod:
