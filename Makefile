@@ -16,7 +16,7 @@ OLDEST_VENV ?= $(VENV)/oldest
 # Without cached bytecode, every worker process compiles the package's modules again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all test-newest test-oldest lint docs bench bench-checks results
+.PHONY: demo test test-all test-newest test-oldest lint docs bench bench-checks board
 
 demo: $(VENV)/.has-torch
 	$(BIN)/controlarm audit mamba --preset quick --out runs/demo
@@ -61,8 +61,8 @@ bench-checks: $(VENV)/.has-test
 bench-%: $(VENV)/.has-test
 	$(BIN)/python benchmarks/$*.py
 
-results: $(VENV)/.has-test
-	$(BIN)/python benchmarks/results.py runs/results
+board: $(VENV)/.has-test
+	$(BIN)/python benchmarks/board.py runs/board-build $(BOARD_FLAGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -12,6 +12,7 @@ from controlarm.core.version import __version__
 if TYPE_CHECKING:
     from controlarm.auditing.audit import audit
     from controlarm.auditing.wiring_check import check
+    from controlarm.benchmarking.board.run import board
     from controlarm.benchmarking.run import benchmark
     from controlarm.cli.main import run_command
     from controlarm.core.scores import Scores
@@ -40,6 +41,7 @@ __all__ = [
     "__version__",
     "audit",
     "benchmark",
+    "board",
     "check",
     "compare",
     "discover",
@@ -65,6 +67,7 @@ _HOMES = {
     "Violation": "scenarios.violations.violation",
     "audit": "auditing.audit",
     "benchmark": "benchmarking.run",
+    "board": "benchmarking.board.run",
     "check": "auditing.wiring_check",
     "compare": "runs.compare",
     "discover": "edges.fit",

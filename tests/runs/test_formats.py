@@ -117,6 +117,15 @@ def test_a_folder_comes_back_whole_from_its_store(form, kind, tmp_path):
     pd.testing.assert_frame_equal(loaded[fits.columns], fits, check_dtype=False, atol=1e-5)
 
 
+def test_a_board_comes_back_whole_whatever_board_is_shipped_now(tmp_path, monkeypatch):
+    monkeypatch.setattr("controlarm.benchmarking.board.stored.shipped", None)
+    folder = shutil.copytree(FIXTURES / "format-3" / "board", tmp_path / "board")
+    written = json.loads((folder / "report.json").read_text(encoding="utf-8"))
+    (folder / "report.json").unlink()
+    assert holds(load_run(folder).to_dict(), written) and len(ca.load_fits(folder)) == 108
+    assert "takes place 20 of 36" in ca.render(folder, "md")
+
+
 def test_the_config_of_format_2_loads():
     config = Config.load(FIXTURES / "format-2" / "config.toml")
     assert (config.replicates, len(config.methods)) == (3, 2)

@@ -56,7 +56,7 @@ def judge(plan: Plan, outcome: Outcome, folder: Path | None) -> Benchmark:
         version=__version__,
         plan=plan.record,
         table=scores,
-        flags=(*_wiring_flags(outcome.checked), *outcome.flags, *_tuning_flags(outcome), *summary.fit_flags(table)),
+        flags=(*wiring_flags(outcome.checked), *outcome.flags, *_tuning_flags(outcome), *summary.fit_flags(table)),
         fits=outcome.fits,
         failures=summary.failures(table, lambda fit: plan.request.command(debug=fit.name)),
         notes=(*_notes(plan), *summary.redraw_notes(table)),
@@ -163,7 +163,7 @@ def _cut(table: FitTable[Fit]) -> dict[str, tuple[str, ...]]:
     return {method: tuple(scenarios) for method, scenarios in cut.items()}
 
 
-def _wiring_flags(checked: FitTable[Fit]) -> Iterator[Flag]:
+def wiring_flags(checked: FitTable[Fit]) -> Iterator[Flag]:
     """A method may rightly refuse the check's data, so a failure there is said, and counts against nothing."""
     yield from wiring_check.judge(checked, "method")
     for failure in summary.failures(checked, str):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from controlarm.benchmarking.figures import rank_figure, sweep_figures
 from controlarm.benchmarking.record import BenchmarkRecord
 from controlarm.benchmarking.summary import summarise
 from controlarm.benchmarking.table import CELL_COLUMNS, cell_rows, chosen_text, layouts, seconds, short_names, table_csv
+from controlarm.core.findings import Flag
 from controlarm.core.text import count, listing
 from controlarm.report import wording
 from controlarm.report.blocks import Block, Code, Document, Heading, Paragraph, Row, Table
@@ -44,11 +45,11 @@ class Benchmark(BenchmarkRecord, Reportable):
 
     def document(self) -> Document:
         table, scenarios = self.table, self.plan.scenarios
-        blocks: list[Block] = [*_warnings(self), summarise(self), Heading("Results")]
+        blocks: list[Block] = [*flag_warnings(self.flags), summarise(self), Heading("Results")]
         for layout in layouts(table, scenarios, _WIDEST):
             blocks += [layout.block, *layout.paragraphs]
         blocks += [*sweep_figures(table, scenarios), *([rank_figure(table)] if len(table.methods) > 1 else [])]
-        blocks += [_times(self), *_tuning(self), *_flags(self), *failures(self.failures)]
+        blocks += [_times(self), *_tuning(self), *routine_flags(self.flags), *failures(self.failures)]
         blocks += [Heading("Methods"), Paragraph(_methods(self)), scenario_table(scenarios)]
         blocks += [Paragraph(note, tone="quiet") for note in self.notes]
         blocks += [Heading("How to rerun it"), Code(self.rerun)]
@@ -59,7 +60,7 @@ class Benchmark(BenchmarkRecord, Reportable):
         page = Page(console)
         page.line(page.text(_title(self), "underline"))
         page.line(page.text(_subtitle(self), "dim"))
-        page.blocks([*_warnings(self), *_flags(self), *commonest_failures(self.failures)])
+        page.blocks([*flag_warnings(self.flags), *routine_flags(self.flags), *commonest_failures(self.failures)])
         page.blocks(Paragraph(note, tone="quiet") for note in self.notes)
         for table in _tuning(self):
             page.blocks([Heading(table.caption), table])
@@ -84,16 +85,16 @@ def _subtitle(record: BenchmarkRecord) -> str:
     return f"Seed {plan.seed}, {protocol}, controlarm {record.version}"
 
 
-def _warnings(record: BenchmarkRecord) -> Iterator[Paragraph]:
+def flag_warnings(flags: Sequence[Flag]) -> Iterator[Paragraph]:
     """What may make a method's whole row wrong."""
-    for flag in record.flags:
+    for flag in flags:
         if flag.code not in _ROUTINE:
             tone = "warning" if flag.code in wording.MISWIRED else "notice"
             yield Paragraph(flag.message, f"Warning ({flag.code}):", tone)  # type: ignore[arg-type]
 
 
-def _flags(record: BenchmarkRecord) -> Iterator[Heading | Paragraph]:
-    if routine := [flag for flag in record.flags if flag.code in _ROUTINE]:
+def routine_flags(flags: Sequence[Flag]) -> Iterator[Heading | Paragraph]:
+    if routine := [flag for flag in flags if flag.code in _ROUTINE]:
         yield Heading("Flags")
         yield from (Paragraph(flag.message, f"{flag.code}:", "quiet") for flag in routine)
 

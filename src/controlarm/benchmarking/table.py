@@ -1,7 +1,7 @@
 """The table of a paper, methods by scenarios: laid out once, and written as blocks, Markdown, CSV or LaTeX."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, fields
 
 from controlarm.benchmarking.record import FEWEST_TO_TEST, BesidePublished, Cell, MetricRecord, ScoreTable, Tuned
@@ -221,8 +221,12 @@ def table_markdown(table: ScoreTable, scenarios: Sequence[ScenarioRecord]) -> st
 
 
 def table_latex(table: ScoreTable, scenarios: Sequence[ScenarioRecord]) -> str:
-    """Floats that need only booktabs, and fit a page of one column or of two."""
-    floats = [_float(layout, place) for place, layout in enumerate(layouts(table, scenarios, _WIDEST_LATEX), 1)]
+    return latex_floats(layouts(table, scenarios, _WIDEST_LATEX))
+
+
+def latex_floats(tables: Iterable[Layout]) -> str:
+    """They need only booktabs, and fit a page of one column or of two."""
+    floats = [_float(layout, place) for place, layout in enumerate(tables, 1)]
     return "\n\n".join(["% Written by controlarm. It needs \\usepackage{booktabs}.", *floats]) + "\n"
 
 

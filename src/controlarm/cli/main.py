@@ -19,6 +19,7 @@ from controlarm.core.version import __version__
 COMMANDS = (
     "audit",
     "benchmark",
+    "board",
     "check",
     "discover",
     "report",

@@ -73,7 +73,7 @@ class FitCounts:
 def from_stored(kind: type[T], stored: Mapping[str, Any]) -> T:
     """The dataclass `kind` from a `report.json` of any format."""
     try:
-        return cast(T, _build(kind, migrations.report(stored)))
+        return cast(T, from_plain(kind, migrations.report(stored)))
     except (KeyError, TypeError, AttributeError, StopIteration) as error:
         raise InputError(f"the report is damaged ({type(error).__name__}: {error}). Run it again.") from None
 
@@ -88,16 +88,16 @@ def to_plain(value: Any) -> Any:
     return {key: to_plain(item) for key, item in items.items()} if isinstance(items, Mapping) else value
 
 
-def _build(kind: Any, value: Any) -> Any:
+def from_plain(kind: Any, value: Any) -> Any:
     """A JSON value as the type `kind`. Among several dataclasses, its own `kind` key picks one."""
     origin, arguments = get_origin(kind), get_args(kind)
     if isinstance(kind, type) and is_dataclass(kind):
         hints = _hints(kind)
-        return kind(**{f.name: _build(hints[f.name], value[f.name]) for f in fields(kind) if f.name in value})
+        return kind(**{f.name: from_plain(hints[f.name], value[f.name]) for f in fields(kind) if f.name in value})
     if origin is tuple:
-        return tuple(_build(arguments[0], item) for item in value)
+        return tuple(from_plain(arguments[0], item) for item in value)
     if origin is Mapping and arguments[1] is not Any:
-        return {key: _build(arguments[1], item) for key, item in value.items()}
+        return {key: from_plain(arguments[1], item) for key, item in value.items()}
     if origin in (Union, types.UnionType) and is_dataclass(arguments[0]):
-        return _build(next(option for option in arguments if option.kind == value["kind"]), value)
+        return from_plain(next(option for option in arguments if option.kind == value["kind"]), value)
     return value

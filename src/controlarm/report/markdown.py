@@ -33,6 +33,10 @@ def table_markdown(table: Table, under: Iterable[Paragraph]) -> str:
     return "\n\n".join([_table(table), *map(_block, under)])
 
 
+def paragraph_markdown(paragraph: Paragraph) -> str:
+    return _block(paragraph)
+
+
 def _text(text: str) -> str:
     return html.escape(_MARKS.sub(r"\\\g<0>", one_line(text).strip()), quote=False)
 

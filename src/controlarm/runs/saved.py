@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from controlarm.auditing.entries import MethodEntry
 from controlarm.auditing.report.report import Report
+from controlarm.benchmarking.board.report import Board
 from controlarm.benchmarking.judge import benchmark_table, score_table
 from controlarm.benchmarking.record import STAGE, ScoreTable
 from controlarm.benchmarking.report import Benchmark
@@ -33,6 +34,7 @@ from controlarm.scenarios.draws import OBSERVED
 from controlarm.stats.metrics import METRICS, Metric, as_metric
 from controlarm.stats.table import FitTable
 
+AnyReport = Report | Benchmark | Board | Reproduction
 SUFFIXES = {"html": ".html", "md": ".md", "latex": ".tex", "csv": ".csv", "json": ".json"}
 
 log = logging.getLogger("controlarm")
@@ -49,19 +51,19 @@ def finished_run(folder: Path) -> StoredRun:
     return earlier
 
 
-def load_run(folder: PathLike) -> Report | Benchmark | Reproduction:
-    """The report of a finished run, as `audit`, `benchmark` or `reproduce` returned it. Nothing is fitted."""
+def load_run(folder: PathLike) -> AnyReport:
+    """The report of a finished run, as `audit`, `benchmark`, `board` or `reproduce` returned it. It fits nothing."""
     return report_in(finished_run(Path(folder)))
 
 
-def report_in(run: StoredRun) -> Report | Benchmark | Reproduction:
+def report_in(run: StoredRun) -> AnyReport:
     stored, folder = run.report, run.folder
     if stored is None:
         raise InputError(
             f"the run in {folder} has not finished, so it has no report. If it is no longer running, run the same "
             "command again: the finished fits are kept."
         )
-    kinds: dict[str, type[Report | Benchmark | Reproduction]] = {"benchmark": Benchmark, "reproduction": Reproduction}
+    kinds: dict[str, type[AnyReport]] = {"benchmark": Benchmark, "board": Board, "reproduction": Reproduction}
     return kinds.get(stored.get("kind", ""), Report).from_dict(stored)
 
 
@@ -165,7 +167,11 @@ def render(
         return export_report(home, form, path)
     if form not in _WRITERS:
         raise InputError(f"--table writes {', '.join(_WRITERS)}, not {form}. Choose one of them with --format.")
-    text = _WRITERS[form](*stored_scores(finished_run(home), [*map(as_metric, as_tuple(metrics))]))
+    run = finished_run(home)
+    if isinstance(report := report_in(run), Board) and not metrics:
+        text = report.table(form)
+    else:
+        text = _WRITERS[form](*stored_scores(run, [*map(as_metric, as_tuple(metrics))]))
     if path is not None:
         check_destination(path)
         write_whole(path, text.encode())

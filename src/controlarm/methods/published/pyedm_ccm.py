@@ -16,12 +16,13 @@ _Z = 1.645  # one-sided, at 5%
 
 
 def method(
-    x: Any, max_lag: int, seed: int, *, dimension: int = 4, lag: int = 1, smallest: int = 20, samples: int = 20
+    x: Any, max_lag: int, seed: int, *, dimension: int = 2, lag: int = 1, smallest: int = 20, samples: int = 20
 ) -> dict[str, Any]:
     """The skill with which the effect's state gives the cause `lag` rows before, plus 1 if that skill converges.
 
     It converges if it is positive with all rows as the library, and 1.645 standard deviations above its mean over
-    `samples` libraries of the `smallest` size.
+    `samples` libraries of the `smallest` size. A `dimension` above `lag` + 1 points noisy edges backwards: the cause's
+    state then holds the very values that drove the effect.
     """
     rows, variables = x.shape
     frame = pd.DataFrame(x, columns=[f"v{column}" for column in range(variables)])

@@ -9,6 +9,7 @@ from typing import Any
 from controlarm.auditing.plan import Stage
 from controlarm.auditing.protocols.protocol import Protocol
 from controlarm.auditing.report.report import Report
+from controlarm.benchmarking.board.report import Board
 from controlarm.benchmarking.report import Benchmark
 from controlarm.core import migrations
 from controlarm.core.arguments import PathLike, as_tuple
@@ -94,6 +95,11 @@ def verify(
     except Damaged as error:
         return Verification((str(error),))
     report = report_in(run)
+    if isinstance(report, Board):
+        raise InputError(
+            f"{folder} holds a board, which has no verdict to verify. To repeat some of its fits and rank them afresh, "
+            f"run it again: {report.rerun}"
+        )
     own = OwnCode(refits > 0, _by_name(method, report), as_tuple(stages), protocol)
     try:
         again = _rejudged(run, table, own)
@@ -167,6 +173,7 @@ def _rejudged(run: StoredRun, table: FitTable[StoredFit], own: OwnCode) -> Rejud
         return rejudge_audit(report, table, own, _same_build(run))
     if isinstance(report, Benchmark):
         return rejudge_benchmark(report, table, own)
+    assert isinstance(report, Reproduction)
     return rejudge_reproduction(report, run.plan, table)
 
 
