@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import controlarm as ca
-from controlarm.core.record import ScenarioRecord, _build, to_plain
+from controlarm.core.record import ScenarioRecord, from_plain, to_plain
 from controlarm.scenarios.catalogue import as_scenario
 from controlarm.scenarios.real.card_commands import describe_card
 from controlarm.scenarios.scenario import Replicate
@@ -79,7 +79,7 @@ def test_published_results_reach_the_record_and_are_stored(card):
         ("old", 0.6, "A paper, table 1"),
         ("new", pytest.approx(0.8), "A paper, table 1"),
     ]
-    assert _build(ScenarioRecord, to_plain(record)) == record
+    assert from_plain(ScenarioRecord, to_plain(record)) == record
 
 
 def test_a_simulated_card_is_labelled_so(card):
