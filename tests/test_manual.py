@@ -22,7 +22,15 @@ def blocks(page, language):
     return [body for kind, body in fenced if re.fullmatch(language, kind)]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+SLOW = ("table-for-my-paper.md", "runs.md", "auditing.md", "networks.md")
+WITH_EXAMPLES = [
+    pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name in SLOW))
+    for page in PAGES
+    if blocks(page, "python")
+]
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES)
 def test_the_examples_of_a_page_run(page, tmp_path):
     script = []
     if any("from torch" in block for block in blocks(page, "python")):

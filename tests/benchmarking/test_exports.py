@@ -32,6 +32,7 @@ def test_an_export_is_a_method_of_the_benchmark_that_it_was_made_for(home):
         ca.audit("r")
 
 
+@pytest.mark.slow
 def test_an_audits_export_is_a_control_and_a_method_of_a_benchmark(home):
     ca.export("r", stages=["baselines"], protocol=1, **PLAN)
     score(home / "r")

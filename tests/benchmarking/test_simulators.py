@@ -15,6 +15,7 @@ def noise(seed, rows=100, variables=3):
     return np.random.default_rng(seed).normal(size=(rows, variables))
 
 
+@pytest.mark.slow
 def test_an_edit_refits_its_own_scenario_and_nothing_else(home):
     def run():
         scenarios = ["sim.py:draw", "sim.py:other", "chain"]
@@ -36,6 +37,7 @@ def test_an_audit_runs_only_the_named_scenario_and_says_what_that_leaves_out(hom
     assert ca.render("run", table=True).count("\n| ") == 10
 
 
+@pytest.mark.slow
 def test_a_simulator_that_only_this_process_can_run_works_on_dask():
     distributed = pytest.importorskip("distributed")
     import threading

@@ -153,6 +153,7 @@ def test_without_refits_none_of_the_folders_code_runs(copy):
     assert not list(copy.glob("ran-*"))
 
 
+@pytest.mark.slow
 def test_a_method_from_python_is_refitted_when_it_is_given(tmp_path):
     def lagged(x, max_lag):
         return np.abs(x[:-1].T @ x[1:])
