@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from controlarm.benchmarking.record import FEWEST_TO_TEST, BenchmarkRecord, Cell, MetricRecord, ScoreTable
 from controlarm.benchmarking.table import seconds, short_names
-from controlarm.core.text import count, listing
+from controlarm.core.text import abridged, count
 from controlarm.report.blocks import Answer
 from controlarm.report.wording import clipped, number, protocol_name
 from controlarm.stats.paired import ROUNDING
@@ -88,8 +88,7 @@ def _where(scenarios: Mapping[str, Sequence[str]]) -> str:
 
 def _some(names: Iterable[str]) -> str:
     """`a, b, c and 5 more`. Only a very long name is clipped, since those of a sweep differ in their middle."""
-    shown = [clipped(name, _LONGEST_NAME) for name in names]
-    return listing(shown if len(shown) <= _MOST else [*shown[: _MOST - 1], f"{len(shown) - _MOST + 1} more"])
+    return abridged([clipped(name, _LONGEST_NAME) for name in names], _MOST)
 
 
 def _mean(cell: Cell) -> str:

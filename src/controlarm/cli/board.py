@@ -38,16 +38,15 @@ def command(
     """Rank the built-in and published methods from stored results, and fit only yours to give it a place."""
     from rich.console import Console
 
-    from controlarm.benchmarking.board.report import FORMATS
+    from controlarm.benchmarking.board.report import check_format
     from controlarm.benchmarking.board.run import make_plan, run_board
     from controlarm.benchmarking.plan import Request
     from controlarm.core.arguments import parse_params
-    from controlarm.core.errors import unknown
     from controlarm.core.files import PAGE
     from controlarm.engine.run import Execution
 
-    if form not in (None, *FORMATS):
-        raise unknown("format of a board", str(form), FORMATS)
+    if form is not None:
+        check_format(form)
     execution = Execution(jobs=jobs, timeout=timeout, scheduler=scheduler, progress=True, reuse=reuse)
     given: dict[str, Any] = {"scenarios": scenario or None, "params": parse_params(param or ()), "device": device}
     plan = make_plan(Request.of(methods, python=python, **given), must_fit=bool(debug or dry_run))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -20,6 +20,11 @@ def count(number: int, noun: str) -> str:
 
 def signed(value: float | None) -> str:
     return "–" if value is None else f"{value:+z.3f}"
+
+
+def abridged(names: Sequence[str], most: int) -> str:
+    """`a, b, c and 5 more`: a listing of at most so many parts."""
+    return listing(names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"])
 
 
 def printable(text: str) -> str:

@@ -1,6 +1,5 @@
 """The board's replicates, and a method's results on them. A rival and a user's method go the same way."""
 
-import inspect
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +8,7 @@ from controlarm.auditing.protocols.three import THREE
 from controlarm.benchmarking.board.stored import DataSet, Results
 from controlarm.core.seeds import digest
 from controlarm.engine.fit import Fit
-from controlarm.methods.method import SUPPLIED, Method
+from controlarm.methods.method import SUPPLIED, Method, signature
 from controlarm.scenarios.catalogue import as_scenario
 from controlarm.scenarios.crossing import Roles, Seeds, cross
 from controlarm.scenarios.draws import OBSERVED, VisibleLabels, draws
@@ -71,6 +70,6 @@ def usual_seconds(table: FitTable[Fit], role: str, variables: Sequence[int]) -> 
 
 def settings_of(method: Method) -> dict[str, str]:
     """All that are in effect, the defaults too."""
-    parameters = inspect.signature(method.function).parameters.values()
+    parameters = signature(method.function).parameters.values()
     defaults = {p.name: repr(p.default) for p in parameters if p.default is not p.empty and p.name not in SUPPLIED}
     return defaults | {name: repr(value) for name, value in method.params.items()}

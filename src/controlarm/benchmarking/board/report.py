@@ -13,7 +13,7 @@ from controlarm.benchmarking.board.record import ALL, LEVEL, BoardRecord, Cell, 
 from controlarm.benchmarking.report import flag_warnings, routine_flags
 from controlarm.benchmarking.table import Entry, Layout, latex_floats, seconds
 from controlarm.core.errors import unknown
-from controlarm.core.text import count, listing
+from controlarm.core.text import abridged, count, listing
 from controlarm.report import wording
 from controlarm.report.blocks import Answer, Block, Code, Document, Figure, Heading, Paragraph, Row, Table
 from controlarm.report.common import commonest_failures, failures
@@ -54,8 +54,7 @@ class Board(BoardRecord, Reportable):
 
     def table(self, format: str = "md") -> str:
         """Its tables as "md", "latex" or "csv"."""
-        if format not in FORMATS:
-            raise unknown("format of a board", format, FORMATS)
+        check_format(format)
         if format == "csv":
             return self.to_csv()
         if format == "latex":
@@ -99,6 +98,11 @@ class Board(BoardRecord, Reportable):
         ]
 
 
+def check_format(name: str) -> None:
+    if name not in FORMATS:
+        raise unknown("format of a board", name, FORMATS)
+
+
 def answer(record: BoardRecord) -> list[str]:
     column = record.column(ALL)
     if record.named:
@@ -106,7 +110,9 @@ def answer(record: BoardRecord) -> list[str]:
     first, *others = column.values()
     tied = [cell.method for cell in others if cell.best_place == 1]
     standing = (
-        f"A paired test can't tell it from {_some(tied)}." if tied else "A paired test puts it ahead of all others."
+        f"A paired test can't tell it from {abridged(tied, _MOST_NAMES)}."
+        if tied
+        else "A paired test puts it ahead of all others."
     )
     return [f"On the simulations, {first.method} has the highest mean AUROC, {number(first.mean, '.3f')}.", standing]
 
@@ -123,7 +129,8 @@ def _place(record: BoardRecord, cell: Cell) -> Iterator[str]:
     yield f"On the simulations, {cell.method} takes place {cell.place} of {len(leads) + 1}, with {mean}."
     words = {"behind": "puts it behind", "undecided": "can't tell it from", "ahead": "puts it ahead of"}
     rivals = {word: [lead.rival for lead in leads if lead.standing == standing] for standing, word in words.items()}
-    yield f"A paired test {'; '.join(f'{word} {_some(names)}' for word, names in rivals.items() if names)}."
+    parts = (f"{word} {abridged(names, _MOST_NAMES)}" for word, names in rivals.items() if names)
+    yield f"A paired test {'; '.join(parts)}."
 
 
 def layouts(record: BoardRecord, marker: str = "Bold") -> list[Layout]:
@@ -226,7 +233,3 @@ def _settings(record: BoardRecord) -> Table:
 
 def _subtitle(record: BoardRecord) -> str:
     return f"{count(len(record.methods), 'method')}, protocol {record.protocol}, controlarm {record.version}"
-
-
-def _some(names: Sequence[str]) -> str:
-    return listing(names if len(names) <= _MOST_NAMES else [*names[: _MOST_NAMES - 1], f"{len(names) - 3} more"])

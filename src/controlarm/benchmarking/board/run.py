@@ -103,8 +103,8 @@ def run_board(plan: Plan, folder: Path | None, execution: Execution) -> Board:
     with open_run(folder) as store:
         store.record_plan({"kind": KIND, "methods": list(plan.named)}, seeds=KIND)
         report = replace(_run(plan, store, execution), rerun=plan.command(out=folder))
-        store.save_report(report.to_dict())
-        write_page(store, report, report.to_dict())
+        store.save_report(saved := report.to_dict())
+        write_page(store, report, saved)
     return report
 
 
