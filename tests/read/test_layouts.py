@@ -184,6 +184,13 @@ def test_a_time_that_one_series_lacks_is_missing(save):
     assert np.argwhere(np.isnan(values)).tolist() == [[5, 1]]
 
 
+def test_each_series_of_a_long_table_may_have_its_own_currency(read):
+    signs = LONG.series.map({"a": "$", "b": "€", "c": "£"})
+    assert_is_x(read(csv(LONG.assign(value=signs + LONG.value.astype(str)))))
+    with pytest.raises(InputError, match="another currency"):
+        read(csv(LONG.assign(value=signs.shift(fill_value="$") + LONG.value.astype(str))))
+
+
 def test_a_long_table_of_numbered_years_with_holes(save):
     frame = LONG.assign(date=list(range(1900, 2020)) * 3).rename(columns={"date": "Year"})
     raw = read_raw(save(csv(frame.sample(frac=0.85, random_state=0))))

@@ -117,6 +117,10 @@ REFUSED = {
         'line 2, column "Rain"',
     ),
     "unit in one cell": (with_cell(PLAIN, 14, 2, "12.4 m3"), 'line 14, column "Flow rate": "12.4 m3" is not a number'),
+    "two currencies": (
+        with_cell(with_cell(PLAIN, 3, 1, "$1.5"), 14, 1, "1.5 €"),
+        r'line 14, column "Rain": "1.5 €" is in another currency .* in \$\.',
+    ),
     "text in the first row": (with_cell(PLAIN, 2, 1, "about 3"), 'line 2, column "Rain": "about 3" is not a number'),
     "text in the last row": (with_cell(PLAIN, 61, 3, "#DIV/0!"), 'line 61, column "Höhe"'),
     "infinity": (with_cell(PLAIN, 2, 1, "inf"), 'line 2, column "Rain": "inf" is not a finite number'),

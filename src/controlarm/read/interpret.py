@@ -55,6 +55,8 @@ def interpret(
         raise InputError(f"intervened has shape {marks.shape}; expected {(len(sheet.lines), len(names))}, as the data.")
 
     x = np.column_stack([values.variable(name, refuse_sentinels) for name in names])
+    for name in names:
+        values.require_one_currency(name, roles.recording, roles.keys.series if roles.keys else None)
     notes = (*sheet.notes, *values.notes, *roles.notes)
     table = Variables(sheet.source, x, names, roles.clock.time, roles.recording, marks, notes, labelled=roles.binary)
     table = replace(table, zone=roles.clock.zone, calendar=sheet.calendar)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from controlarm.core.arrays import Floats, Mask
+from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import InputError
 from controlarm.read.codes import SENTINELS
 from controlarm.read.options import ReadOptions
@@ -44,6 +44,22 @@ class Values:
             self._refuse_sentinel(name, column)
         marked = [float(mark.replace(",", ".")) for mark in self.options.missing if _is_number(mark)]
         return np.where(np.isin(column, marked), np.nan, column) if marked else column
+
+    def require_one_currency(self, name: str, *groups: Indices | None) -> None:
+        """Rows may differ in their currency only if they differ in one of `groups`, such as their series."""
+        cells = self.sheet.columns[name]
+        if isinstance(cells, np.ndarray) or not bytes(cells.buffers()[2] or b"").translate(None, b"0123456789.,+-eE"):
+            return
+        signs = pc.struct_field(pc.extract_regex(cells, f"(?P<sign>{CURRENCY})"), "sign").to_pandas()
+        if signs.nunique() < 2:
+            return
+        first = signs.groupby([each for each in groups if each is not None] or np.zeros(len(signs))).transform("first")
+        if (other := signs.notna() & (signs != first)).any():
+            row = int(other.argmax())
+            raise InputError(
+                f"{self.sheet.place(row, name)}: {shown(cells[row])} is in another currency than the earlier "
+                f"values, which are in {first[row]}. Convert the column to one currency."
+            )
 
     def _refuse_sentinel(self, name: str, column: Floats) -> None:
         """A code such as -999, further from every other value than they are from each other."""
