@@ -66,6 +66,15 @@ def crossed(value):
     return wire.receive(io.BytesIO(wire.packed(value)))
 
 
+def test_a_method_finds_the_programs_of_its_own_environment(python):
+    method = write("""
+        import shutil
+        def method(x, max_lag):
+            return {"values": abs(x[:-1].T @ x[1:]), "notes": shutil.which("python")}
+    """)
+    assert ca.discover(X, method, python=python).notes == (str(python),)
+
+
 @given(arrays(floating_dtypes() | integer_dtypes() | st.just(bool), array_shapes(min_dims=0, min_side=0)))
 def test_an_array_crosses_bit_for_bit(array):
     back = crossed(array.T)

@@ -46,6 +46,7 @@ class Interpreter:
         ending = ExitStack()
         self._finalizer = weakref.finalize(self, _end, ending, os.getpid())
         variables = {name: value for name, value in os.environ.items() if name != "PYTHONHOME"}
+        variables["PATH"] = os.pathsep.join([str(Path(python).parent), *os.get_exec_path()])  # as if it were activated
         try:
             pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
             self._process = ending.enter_context(guard.guarded([python, "-u", child.__file__], env=variables, **pipes))
