@@ -4,6 +4,7 @@ import csv
 import io
 import shutil
 import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,8 @@ from scipy.stats import ttest_1samp, ttest_rel
 import controlarm as ca
 from controlarm.benchmarking.board import fitting, ranking, stored
 from controlarm.benchmarking.board.record import Scope
+from controlarm.benchmarking.board.run import make_plan
+from controlarm.benchmarking.plan import Request
 from controlarm.engine.fit import perform
 from controlarm.methods.catalogue import BUILTINS, PUBLISHED, builtin
 
@@ -114,6 +117,14 @@ def test_a_name_on_the_board_is_compared_and_not_fitted():
     board = ca.board("cuts-plus")
     assert board.fits.ok == 0 and "cuts-plus takes place" in repr(board) and "--confirm" in repr(board)
     assert {lead.rival for lead in board.leads if lead.scope == "all"} == set(SHIPPED.entrants) - {"cuts-plus"}
+
+
+def test_options_fit_a_method_of_the_board_again_only_if_they_can_be_for_no_other(home):
+    def fitted(*methods, **options):
+        return list(make_plan(Request.of(methods, **options)).methods)
+
+    assert fitted("mine.py:lagged", "cuts-plus", "granger", python=sys.executable) == ["mine.py:lagged"]
+    assert fitted("granger", params={"orders": "all"}) == ["granger (yours)"]
 
 
 @pytest.fixture

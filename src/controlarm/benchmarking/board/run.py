@@ -120,7 +120,9 @@ def make_plan(request: Request, must_fit: bool = False) -> Plan:
                 "board the method itself, with the chosen values as its parameters."
             )
     is_changed = request.params or request.device or request.python
-    ready = [m for m in request.methods if isinstance(m, str) and m in shipped.entrants and not is_changed]
+    ready = [m for m in request.methods if isinstance(m, str) and m in shipped.entrants]
+    if is_changed and len(ready) == len(request.methods):  # There is no other method for these options to be for.
+        ready = []
     if not (new := [method for method in request.methods if method not in ready]):
         if is_changed or request.scenarios or must_fit:
             raise InputError(
