@@ -9,21 +9,25 @@ from controlarm.stats.paired import mean_of_present
 
 def directed_auroc_without(scores: Floats, truth: Truth) -> Floats:
     """The directed AUROC of `(cause, effect)` scores with each variable left out in turn; NaN where there is none."""
-    variables = np.arange(len(scores))[:, None]
-    edges, absent = truth.edges & truth.scored, ~truth.edges & truth.scored
+    variables, edges, absent = len(scores), truth.edges & truth.scored, ~truth.edges & truth.scored
+    order = np.argsort(scores[edges])
+    ranked, left_out = scores[edges][order], np.arange(variables)[:, None]
+    causes, effects = (ends[order] for ends in np.nonzero(edges))
+    kept = np.zeros((variables, len(ranked) + 1))  # [v, n]: how many of the n lowest edges don't touch variable v
+    np.cumsum((causes != left_out) & (effects != left_out), axis=1, out=kept[:, 1:])
 
-    def kept(pairs: Mask) -> Floats:
-        cause, effect = np.nonzero(pairs)
-        return np.asarray((variables != cause) & (variables != effect), np.float64)
-
-    halves, edge_kept = [], kept(edges)
-    for group in (absent & edges.T, absent & ~edges.T):
-        wins, group_kept = (np.sign(scores[edges][:, None] - scores[group]) + 1) / 2, kept(group)
+    def against(group: Mask) -> Floats:
+        # An absent pair beats the edges below it, and half of those that tie: the mean of two counts.
+        places = np.concatenate([ranked.searchsorted(scores[group], side) for side in ("left", "right")])
+        losses, pairs = kept @ np.bincount(places, minlength=len(ranked) + 1), np.full(variables, group.sum())
+        for ends in np.nonzero(group):  # Take away the pairs that touch the variable.
+            twice = np.tile(ends, 2)
+            losses -= np.bincount(twice, kept[twice, places], variables)
+            pairs -= np.bincount(ends, minlength=variables)
         with np.errstate(invalid="ignore"):
-            halves.append(
-                ((edge_kept @ wins) * group_kept).sum(axis=1) / edge_kept.sum(axis=1) / group_kept.sum(axis=1)
-            )
-    return mean_of_present(np.array(halves), axis=0)
+            return (kept[:, -1] * pairs - losses / 2) / kept[:, -1] / pairs
+
+    return mean_of_present(np.array([against(absent & edges.T), against(absent & ~edges.T)]), axis=0)
 
 
 def jackknife(left_out: Floats) -> tuple[float, float]:

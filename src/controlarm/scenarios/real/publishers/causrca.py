@@ -3,6 +3,7 @@
 import csv
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from controlarm.scenarios.real.replicates import RealData
 
 STEP_SECONDS = 0.5
 _TEXT_VARIABLES = ("Prog_Name", "Prog_Name_LineNo", "T_ActToolIdent")
-_SWITCH = {"True": 1.0, "False": 0.0}
+_SWITCH = {"True": "1", "False": "0"}
 
 
 def load(paths: Sequence[Path], card: Card) -> RealData:
@@ -32,13 +33,14 @@ def load(paths: Sequence[Path], card: Card) -> RealData:
 
 def read_log(path: Path) -> Series:
     """Each numeric variable that changes, with its last value carried forward on a regular grid."""
-    changes, end = defaultdict(list), 0.0
+    changes, end = defaultdict[str, list[str]](list), "0"
     with path.open(encoding="utf-8", newline="") as file:
-        for row in csv.DictReader(file):
-            end = float(row["time_s"])
-            if row["node"] not in _TEXT_VARIABLES:
-                changes[row["node"]].append((end, float(_SWITCH.get(row["value"], row["value"]))))
-    grid, names = np.arange(0, end, STEP_SECONDS), tuple(sorted(changes))
-    logged = (np.array(changes[name]).T for name in names)
+        rows = filter(None, csv.reader(file))
+        for time, node, value in map(itemgetter(*map(next(rows, []).index, ("time_s", "node", "value"))), rows):
+            end = time
+            if node not in _TEXT_VARIABLES:
+                changes[node] += time, _SWITCH.get(value, value)
+    grid, names = np.arange(0, float(end), STEP_SECONDS), tuple(sorted(changes))
+    logged = (np.array(changes[name], np.float64).reshape(-1, 2).T for name in names)
     series = Series(np.column_stack([values[times.searchsorted(grid, "right") - 1] for times, values in logged]), names)
     return series.select(series.varying)
