@@ -27,6 +27,11 @@ class Code:
     cells: int
 
 
+def for_scanning(x: Floats) -> Floats:
+    """A small table column by column, in which order NumPy goes down it twice as fast. A large one is not copied."""
+    return np.asfortranarray(x) if x.size <= _FEW_CELLS else x
+
+
 def extremes(x: Floats) -> tuple[Floats, Floats]:
     """Each column's least and greatest value, NaN if it holds any, in one pass and without a copy."""
     rows, variables = x.shape

@@ -10,7 +10,7 @@ from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import InputError
 from controlarm.core.series import NEAR_MULTIPLE, Series
 from controlarm.core.text import count, listing
-from controlarm.read.codes import Code, describe_codes, extremes, few, likely_codes
+from controlarm.read.codes import Code, describe_codes, extremes, few, for_scanning, likely_codes
 from controlarm.read.timeline import Timeline, Times, Zone, spell
 
 _NAMES_SHOWN = 12
@@ -56,7 +56,7 @@ class RawTable:
     @cached_property
     def codes(self) -> tuple[Code, ...]:
         """The likely codes for a missing value. They are still in `values`."""
-        return likely_codes(self.values, self._extremes) if self.seek_codes else ()
+        return likely_codes(self._scanned, self._extremes) if self.seek_codes else ()
 
     @cached_property
     def finite(self) -> bool:
@@ -64,7 +64,11 @@ class RawTable:
 
     @cached_property
     def _extremes(self) -> tuple[Floats, Floats]:
-        return extremes(self.values)
+        return extremes(self._scanned)
+
+    @cached_property
+    def _scanned(self) -> Floats:
+        return for_scanning(self.values)
 
     def without_codes(self) -> Self:
         """The table with NaN in place of each likely code."""

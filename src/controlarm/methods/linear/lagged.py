@@ -101,6 +101,8 @@ class Lagged:
     def _build(self, runs: Indices, depth: int, group: TargetGroup | None) -> Moments:
         """A fold or a mask mostly leaves out few rows, and taking those away is quicker than adding up the rest."""
         outer, inner = (runs, group.within(runs)) if group else (self.windows(depth), runs)
+        if not group and inner is outer:
+            return window_moments(self.x, *self.scaling, inner, depth)
         left_out = rows.without(outer, inner)
         if group and not len(left_out):
             return self.moments(runs, depth)
