@@ -234,3 +234,9 @@ def test_help_loads_no_numerical_library():
     code = "import sys, typer; unwanted = {'numpy', 'rich'} - sys.modules.keys()\n"  # An older typer imports rich.
     code += "from controlarm.cli.main import build; build(); print(unwanted & sys.modules.keys())"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
+
+
+def test_planning_an_audit_loads_no_numba():
+    code = "import sys, controlarm as ca; from controlarm.auditing import planning, settings; ca.audit, ca.find_edges\n"
+    code += "planning.make_plan('bottleneck', settings.Settings()).listed; print('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "False\n"

@@ -32,7 +32,7 @@ def as_in_a_new_process():
     _sources.cache_clear()
     try:
         f = importlib.import_module("lab.outer").f
-        return f(), bool(f.stats.cache_hits)
+        return f(), bool(f.dispatcher.stats.cache_hits)
     finally:
         for name in [name for name in sys.modules if name.partition(".")[0] == "lab"]:
             del sys.modules[name]

@@ -1,5 +1,7 @@
 """The `controlarm` command: its table of subcommands, and how errors become exit statuses."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -91,6 +93,7 @@ def run_command(*words: str | os.PathLike[str]) -> int:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Python would spend a fifth of a second on garbage that the system frees anyway.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows may have no "→", nor a user's names.
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")

@@ -1,47 +1,47 @@
-"""The decorator for our Numba kernels."""
+"""The decorator for our Numba kernels. It imports no Numba, which is slow to load, until a kernel is called."""
 
 import hashlib
-import logging
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.core import event
-from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., Any])
-log = logging.getLogger("controlarm")
 
 
 def kernel(**options: Any) -> Callable[[F], F]:
     """`numba.njit` with a disk cache. In a read-only install Numba keeps it in the user's cache folder."""
 
     def compile_lazily(function: F) -> F:
-        settings: dict[str, Any] = {"nogil": True, "error_model": "numpy", **options}
-        dispatcher = numba.njit(**settings)(function)
-        try:
-            dispatcher._cache = _Cache(function)
-        except (RuntimeError, OSError):
-            _notice.text = "Compiling numerical kernels. No folder can keep them: set NUMBA_CACHE_DIR to compile once."
-        return cast(F, dispatcher)
+        return cast(F, _Kernel(function, {"nogil": True, "error_model": "numpy", **options}))
 
     return compile_lazily
 
 
-class _Cache(FunctionCache):
-    """Numba watches only a kernel's own file, but its machine code holds the kernels and constants of other files."""
+class _Kernel:
+    """Stands for Numba's dispatcher. Other kernels can call it, or inline it, as it has what Numba looks for."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._sources = _sources(function.__module__)
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        update_wrapper(self, function)
+        self.py_func, self.targetoptions = function, options
+        self._sources = _sources(function.__module__)  # Now, since the files may change before the first call.
 
-    def _index_key(self, *arguments: Any) -> Any:
-        return super()._index_key(*arguments), self._sources
+    def __call__(self, *arguments: Any) -> Any:
+        return self.dispatcher(*arguments)
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        from controlarm.core.compiler import cached_dispatcher
+
+        return cached_dispatcher(self.py_func, self.targetoptions, self._sources)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self.dispatcher._numba_type_
 
 
 @cache
@@ -78,22 +78,3 @@ def _constant(value: Any) -> bytes:
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         return value.tobytes()
     return repr(value).encode() if isinstance(value, int | float | complex | str | np.generic) else b""
-
-
-class _CompileNotice(event.Listener):
-    """Says, once a process, why the first call is slow. A kernel loaded from the cache raises no event."""
-
-    text = "Compiling numerical kernels. This happens once; later runs start at once."
-    said = False
-
-    def on_start(self, event: Any) -> None:
-        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("controlarm."):
-            self.said = True
-            log.warning(self.text)
-
-    def on_end(self, event: Any) -> None:
-        pass
-
-
-_notice = _CompileNotice()
-event.register("numba:compile", _notice)

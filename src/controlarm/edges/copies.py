@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
-from scipy.special import chdtri
+import scipy
 
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.edges.regression import agreement, clear_z
@@ -88,7 +87,9 @@ def _is_plain_walk(y: Floats, ar: Autoregression) -> bool:
         return False
     roots = np.sqrt(np.abs(ar.residuals(y, ar.filter(y))[ar.rows]))
     blocks = roots[: len(roots) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
-    return bool(_BLOCK * len(blocks) * blocks.mean(axis=1).var() < chdtri(len(blocks) - 1, 0.001) * roots.var())
+    return bool(
+        _BLOCK * len(blocks) * blocks.mean(axis=1).var() < scipy.special.chdtri(len(blocks) - 1, 0.001) * roots.var()
+    )
 
 
 def _slow_course(x: Floats, among: Mask, window: float) -> Floats:
@@ -99,7 +100,7 @@ def _slow_course(x: Floats, among: Mask, window: float) -> Floats:
     """
     slow = x * (among & ((x[1:] * x[:-1]).sum(axis=0) > _PERSISTENT * (x * x).sum(axis=0)))
     for _ in range(3):  # Three running means come close to a bell curve, whose standard deviation is the window.
-        slow = uniform_filter1d(slow, 2 * int(window) + 1, axis=0)
+        slow = scipy.ndimage.uniform_filter1d(slow, 2 * int(window) + 1, axis=0)
     return slow
 
 

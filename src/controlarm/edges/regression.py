@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from controlarm.core.arrays import Floats, Indices, Mask
 
@@ -58,7 +58,7 @@ def var_residuals(x: Floats, ages: Indices, lags: int) -> Floats | None:
 
 def clear_z(tests: int) -> float:
     """The z that chance passes in any of this many tests once in 200 data sets."""
-    return float(-ndtri(0.0025 / max(tests, 1)))
+    return float(-scipy.special.ndtri(0.0025 / max(tests, 1)))
 
 
 def agreement(a: Floats, b: Floats) -> Floats:

@@ -6,7 +6,7 @@ import traceback
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -17,13 +17,11 @@ from controlarm.core.scores import Forecaster, Scores
 from controlarm.core.seeds import digest
 from controlarm.core.text import without_home
 from controlarm.core.truth import Sample, Truth
+from controlarm.methods.linear.lagged import Lagged
 from controlarm.methods.method import Method
 from controlarm.stats.metrics import measure
 from controlarm.stats.ranking import all_tie
 from controlarm.stats.table import Place
-
-if TYPE_CHECKING:
-    from controlarm.methods.linear.lagged import Lagged
 
 OUT_OF_GPU_MEMORY = (
     "it ran out of GPU memory. Give --jobs 1 for one fit at a time, free the GPU of other programs, "
@@ -94,9 +92,7 @@ class Loaded:
     timed_apart: bool = False
 
     @cached_property
-    def lagged(self) -> "Lagged":
-        from controlarm.methods.linear.lagged import Lagged
-
+    def lagged(self) -> Lagged:
         return Lagged(self.sample.series, self.max_lag)
 
     @cached_property

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,9 +17,7 @@ from controlarm.core.errors import InputError, unknown
 from controlarm.core.scores import Scores, among_constants, as_scores
 from controlarm.core.seeds import global_generators
 from controlarm.core.series import Series
-
-if TYPE_CHECKING:
-    from controlarm.methods.linear.lagged import Lagged
+from controlarm.methods.linear.lagged import Lagged
 
 LABELS = ("episode", "intervened", "missing")
 SUPPLIED = ("seed", *LABELS)
@@ -69,6 +67,8 @@ class Method:
 
     def with_params(self, **params: Any) -> Method:
         """The method with these parameters set. One that it doesn't take is refused."""
+        if not params:
+            return self
         self._check_params(params)
         return replace(self, params={**self.params, **params})
 
@@ -88,8 +88,6 @@ class Method:
     def run(self, series: Series, max_lag: int, seed: int, lagged: Lagged | None = None) -> Scores:
         """Fit once. Shared methods reuse `lagged`, which must be of this series and `max_lag`."""
         if self.kind in ("shared", "ensemble"):
-            from controlarm.methods.linear.lagged import Lagged
-
             lagged = lagged or Lagged(series, max_lag)
             if self.members:
                 returned = self.function([member.run(series, max_lag, seed, lagged) for member in self.members])

@@ -14,8 +14,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_jitable, register_model
-from numpy.typing import NDArray
 
+from controlarm.core.arrays import Singles
 from controlarm.core.kernels import kernel
 
 LANES = 16
@@ -26,7 +26,6 @@ LOG2_E = 1 / math.log(2)
 _ROUNDER = 1.5 * 2**23  # Adding it leaves the nearest whole number in a float32's last bits.
 _FLOOR = -60.0  # Far below rounding error, yet products of results stay clear of the slow subnormal numbers.
 
-Singles = NDArray[np.float32]
 _DEPTH = 64  # Rows of `b` in one pass. More would evict each other from the first-level cache.
 
 
@@ -49,7 +48,7 @@ def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-def aligned(*shape: int) -> NDArray[np.float32]:
+def aligned(*shape: int) -> Singles:
     """An empty array that starts on a cache line, so that no load of lanes straddles two."""
     size = math.prod(shape)
     spare = np.empty(size + LANES, np.float32)

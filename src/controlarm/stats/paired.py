@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+import scipy
 
 from controlarm.core.arrays import Floats, Mask
 
@@ -39,7 +39,7 @@ class Estimate:
 
     def reach(self, tail: float, side: int = 1) -> Floats:
         """How far above the mean (or, for `side` −1, below it) a one-sided bound with this tail probability lies."""
-        t = stdtrit(self._freedom, 1 - tail)
+        t = scipy.special.stdtrit(self._freedom, 1 - tail)
         return (t + self._lean(side) * (2 * t * t + 1)) * self.error
 
     def interval(self, level: float = 0.05) -> tuple[Floats, Floats]:
@@ -52,7 +52,7 @@ class Estimate:
         with np.errstate(divide="ignore", invalid="ignore"):
             t = self.mean / self.error - lean
             t = np.where(np.isfinite(t) & (t > 0), 2 * t / (1 + np.sqrt(1 + 8 * lean * t)), t)
-        p = stdtr(self._freedom, -t)
+        p = scipy.special.stdtr(self._freedom, -t)
         return np.where(np.isnan(p), 1.0, p)
 
     @property
@@ -134,7 +134,7 @@ def fieller(part: Floats, whole: Floats, level: float = 0.05) -> tuple[float, fl
     if n < 2 or abs(whole[both].mean()) < ROUNDING:
         return np.nan, np.nan, np.nan
     top, bottom = part[both].mean(), whole[both].mean()
-    spread = np.cov(part[both], whole[both]) / n * stdtrit(n - 1, 1 - level / 2) ** 2
+    spread = np.cov(part[both], whole[both]) / n * scipy.special.stdtrit(n - 1, 1 - level / 2) ** 2
     a, b, c = bottom**2 - spread[1, 1], top * bottom - spread[0, 1], top**2 - spread[0, 0]
     if a <= 0:
         return float(top / bottom), np.nan, np.nan

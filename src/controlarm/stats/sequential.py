@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+import scipy
 
 from controlarm.stats.paired import ROUNDING
 from controlarm.stats.verdict import FEWEST_FINAL_REPLICATES, Case, Decision, Evidence, Rule, decide, weigh
@@ -70,11 +70,13 @@ def _chance_of_verdict(evidence: Evidence, size: int, rule: Rule, claims: int) -
     leads, ratio = evidence.leads, evidence.replicates / size
     error = leads.error * np.sqrt(ratio)  # that the lead will have at that look
     drift = leads.error * np.sqrt(1 - ratio)  # how far the lead may move until then
-    to_survive = np.maximum(rule.least_lead(size), -ndtri(rule.spent / max(claims, 2)) * error)
-    to_refute = (0.0 if evidence.at_ceiling else rule.margin) + ndtri(rule.tail(len(error))) * error
+    to_survive = np.maximum(rule.least_lead(size), -scipy.special.ndtri(rule.spent / max(claims, 2)) * error)
+    to_refute = (0.0 if evidence.at_ceiling else rule.margin) + scipy.special.ndtri(rule.tail(len(error))) * error
     to_refute = np.minimum(to_refute, -rule.least_deficit(size))
     with np.errstate(divide="ignore", invalid="ignore"):
-        surviving, refuting = np.nan_to_num(ndtr(np.array([leads.mean - to_survive, to_refute - leads.mean]) / drift))
+        surviving, refuting = np.nan_to_num(
+            scipy.special.ndtr(np.array([leads.mean - to_survive, to_refute - leads.mean]) / drift)
+        )
     may_refute = ~leads.all_zero & [not comparison.capped for comparison in evidence.case.comparisons]
     may_survive = not evidence.at_ceiling and not evidence.lost
     return float(surviving.min() * may_survive + (refuting * may_refute).max())

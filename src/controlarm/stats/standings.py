@@ -1,7 +1,7 @@
 """Several methods on the same replicates: who is best, who can't be told from the best, and their mean ranks."""
 
 import numpy as np
-from scipy.special import bdtr
+import scipy
 
 from controlarm.core.arrays import Floats, Mask
 from controlarm.stats.paired import ROUNDING, Estimate, estimate, holm, mean_of_present
@@ -49,5 +49,5 @@ def median_interval(values: Floats, level: float) -> tuple[float, float, float]:
     Too few values for that, which at 5% is under six, give their range.
     """
     ordered, n = np.sort(values), len(values)
-    dropped = max(int((bdtr(np.arange(n), n, 0.5) <= level / 2).sum()) - 1, 0)
+    dropped = max(int((scipy.special.bdtr(np.arange(n), n, 0.5) <= level / 2).sum()) - 1, 0)
     return float(np.median(ordered)), float(ordered[dropped]), float(ordered[-1 - dropped])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from controlarm.core.arrays import Floats, Mask
 from controlarm.core.findings import Standing, Verdict
@@ -175,9 +175,9 @@ def replicates_needed(evidence: Evidence, claims: int, rule: Rule) -> float:
 
 def _sample_size(distance: Floats, spread: Floats, tail: float) -> Floats:
     """The normal approximation, with its usual allowance for a t-test's estimated spread."""
-    z = ndtri(1 - tail)
+    z = scipy.special.ndtri(1 - tail)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return ((z + ndtri(POWER)) * spread / distance) ** 2 + z * z / 2
+        return ((z + scipy.special.ndtri(POWER)) * spread / distance) ** 2 + z * z / 2
 
 
 def _evidence(case: Case, leads: Floats, rule: Rule) -> Evidence:

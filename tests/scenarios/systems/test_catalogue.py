@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -99,8 +96,3 @@ def test_empty_graphs_are_drawn_again():
 def test_bad_input_is_refused(name, parameters, message):
     with pytest.raises(ca.InputError, match=message):
         ca.simulate(name, **parameters)
-
-
-def test_listing_systems_and_arms_needs_no_numba():
-    code = "import sys, controlarm.auditing.protocols.catalogue; sys.exit('numba' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

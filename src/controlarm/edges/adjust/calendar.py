@@ -12,8 +12,7 @@ from typing import Self
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
-from scipy.special import chdtrc, ndtri
+import scipy
 
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.errors import InputError, unknown
@@ -113,7 +112,7 @@ class Calendar:
                 if factor.advice:
                     y = np.nan_to_num(left[:, k])
                     sizes = np.abs(ar.residuals(y, ar.filter(y)))
-                    unsure[:, k] |= sizes > _EXTREME * np.quantile(sizes, 0.9) / ndtri(0.95)
+                    unsure[:, k] |= sizes > _EXTREME * np.quantile(sizes, 0.9) / scipy.special.ndtri(0.95)
         return unsure
 
 
@@ -216,7 +215,9 @@ def _holiday_factor(scores: Floats, days: Times, given: str | None) -> Factor | 
     named = [pair for year in years.tolist() for pair in _holidays(country, year)]
     dates = np.array([date for date, _ in named], "datetime64[D]")
     z = evidence(dates)
-    pvalues = np.minimum(chdtrc(len(z), (z**2).sum(axis=0)), len(z) * chdtrc(1, (z**2).max(axis=0)))
+    pvalues = np.minimum(
+        scipy.special.chdtrc(len(z), (z**2).sum(axis=0)), len(z) * scipy.special.chdtrc(1, (z**2).max(axis=0))
+    )
     if pvalues.min() > (_SHARED if given else _CLEAR / 10) / len(pvalues):
         return None
     columns = np.flatnonzero(pvalues < _SHARED)
@@ -278,7 +279,12 @@ def _pvalues(scores: Floats, labels: Indices) -> Floats:
     """For each column of standardised scores: that no label has a mean, be it one large or many small."""
     counts = np.bincount(labels)
     squares, tests = _means(scores, labels) ** 2 * counts[:, None], np.count_nonzero(counts)
-    return np.asarray(2 * np.minimum(chdtrc(tests, squares.sum(axis=0)), tests * chdtrc(1, squares.max(axis=0))))
+    return np.asarray(
+        2
+        * np.minimum(
+            scipy.special.chdtrc(tests, squares.sum(axis=0)), tests * scipy.special.chdtrc(1, squares.max(axis=0))
+        )
+    )
 
 
 def _means(x: Floats, labels: Indices) -> Floats:
@@ -290,4 +296,4 @@ def _means(x: Floats, labels: Indices) -> Floats:
 
 
 def _detrended(x: Floats, rows: int) -> Floats:
-    return np.asarray(x - uniform_filter1d(x, min(rows, len(x)), axis=0))
+    return np.asarray(x - scipy.ndimage.uniform_filter1d(x, min(rows, len(x)), axis=0))

@@ -6,8 +6,7 @@ from functools import cached_property, lru_cache, partial
 from typing import Self
 
 import numpy as np
-from scipy.fft import next_fast_len, rfft
-from scipy.linalg.lapack import dpotrf, dtrtri
+import scipy
 
 from controlarm.core.arrays import Floats, Indices
 from controlarm.stats.autoregression import Autoregression
@@ -71,11 +70,11 @@ class CycleSearch:
 
     def peaks(self, y: Floats, span: int) -> Iterator[float]:
         """The period of the spectrum's highest peak: of the residuals, of near differences, and of `y` itself."""
-        size = next_fast_len(4 * span, real=True)
+        size = scipy.fft.next_fast_len(4 * span, real=True)
         lowest, seen = int(np.ceil(FEWEST_TURNS * size / span)), -size
         slope = max(float(y[1:] @ y[:-1] / (y @ y + 1e-300)), 0.0)
         for taps in (self.ar.filter(y), np.array([1.0, -0.9 * slope]), np.ones(1)):
-            power = np.abs(rfft(np.bincount(self.ticks, self.ar.residuals(y, taps)), size))
+            power = np.abs(scipy.fft.rfft(np.bincount(self.ticks, self.ar.residuals(y, taps)), size))
             if lowest >= len(power):
                 return
             peak = lowest + int(power[lowest:].argmax())
@@ -164,8 +163,10 @@ class Phases:
 
     def _orthonormal(self, harmonics: int) -> Floats:
         waves = _waves(len(self.counts))[: 2 * harmonics + 1]
-        factor = dpotrf((waves * self.counts) @ waves.T + 1e-9 * len(self.bin) * np.eye(len(waves)), lower=1)[0]
-        return np.asarray(dtrtri(factor, lower=1)[0] @ waves)
+        factor = scipy.linalg.lapack.dpotrf(
+            (waves * self.counts) @ waves.T + 1e-9 * len(self.bin) * np.eye(len(waves)), lower=1
+        )[0]
+        return np.asarray(scipy.linalg.lapack.dtrtri(factor, lower=1)[0] @ waves)
 
 
 @lru_cache(32)

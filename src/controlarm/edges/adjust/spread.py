@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import chdtri
+import scipy
 
 from controlarm.core.arrays import Floats, Indices
 from controlarm.edges.adjust.cycles import CycleSearch
@@ -61,7 +61,7 @@ def _by_stretch(y: Floats, starts: Indices) -> Floats | None:
         return None
     logs = np.log(spreads) - np.average(np.log(spreads), weights=sizes)
     # For normal noise, the log of a mean of n jumps has a variance under 1 / n.
-    if sizes @ logs**2 < max(chdtri(len(starts) - 1, 1e-4), 0.05 * len(y)):
+    if sizes @ logs**2 < max(scipy.special.chdtri(len(starts) - 1, 1e-4), 0.05 * len(y)):
         return None
     return np.repeat(np.exp(logs), sizes)
 

@@ -23,7 +23,7 @@ def share_kernels(scratch: Path, notice: Path, clock: Clock, *, may_restart: boo
     if may_restart:
         event.register("numba:compile", _CacheMiss(turn))
     handler = logging.FileHandler(notice, encoding="utf-8", delay=True)
-    handler.addFilter(lambda record: record.module == "kernels")
+    handler.addFilter(lambda record: record.module == "compiler")
     logging.getLogger("controlarm").addHandler(handler)
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import cast
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy
 
 from controlarm.core.arrays import Floats, Indices, Mask
 from controlarm.core.kernels import kernel
@@ -49,9 +49,9 @@ def invert(cov: Floats) -> Inverse:
     varies, filled = variance > 0, cov.copy()
     constants = np.flatnonzero(~varies)
     filled[constants, constants] = 1.0
-    factor, failed = lapack.dpotrf(filled.T, lower=True, overwrite_a=True)
+    factor, failed = scipy.linalg.lapack.dpotrf(filled.T, lower=True, overwrite_a=True)
     if len(cov) and not failed:
-        root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+        root = scipy.linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
         root[constants, constants] = 0.0
         diagonal = np.einsum("ij,ij->j", root, root)
         if (diagonal * variance).max() * DEPENDENT < 1:

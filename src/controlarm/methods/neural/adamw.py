@@ -2,8 +2,9 @@
 
 import math
 
+from controlarm.core.arrays import Singles
 from controlarm.core.kernels import kernel
-from controlarm.methods.simd import LANES, Singles, aligned, fill, load, padded, sqrt, store, total
+from controlarm.methods.simd import LANES, aligned, fill, load, padded, sqrt, store, total
 
 WEIGHT_DECAY = 1e-4
 MAX_NORM = 1.0

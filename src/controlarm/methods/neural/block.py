@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from controlarm.core.arrays import Singles
 from controlarm.core.kernels import kernel
 from controlarm.methods.neural.scan import CHUNK, scan, scan_backward
 from controlarm.methods.simd import (
     LANES,
     LOG2_E,
-    Singles,
     aligned,
     fill,
     load,

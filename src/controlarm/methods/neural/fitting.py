@@ -5,14 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from controlarm.core.arrays import Floats, Indices, Mask
+from controlarm.core.arrays import Floats, Indices, Mask, Singles
 from controlarm.core.errors import InputError, whole_number
 from controlarm.core.kernels import kernel
 from controlarm.core.scores import Forecaster, Scores
 from controlarm.core.seeds import generator
 from controlarm.core.series import Series
 from controlarm.core.text import count
-from controlarm.methods.simd import Singles
 
 # The least shortfall, as a share of variance, that counts as undertraining. Without it, data such as daily returns,
 # whose own lags explain next to nothing, would be judged by noise.

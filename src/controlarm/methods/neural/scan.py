@@ -7,8 +7,9 @@ a time, so that they never leave the processor's cache.
 
 import numpy as np
 
+from controlarm.core.arrays import Singles
 from controlarm.core.kernels import kernel
-from controlarm.methods.simd import LANES, LOG2_E, Singles, exp2, fill, load, store, total
+from controlarm.methods.simd import LANES, LOG2_E, exp2, fill, load, store, total
 
 CHUNK = 8
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from controlarm.core.arrays import Floats, Indices, Mask
+from controlarm.core.arrays import Floats, Indices, Mask, Singles
 from controlarm.core.errors import InputError, real_number, whole_number
 from controlarm.core.scores import Forecaster, Scores, as_scores
 from controlarm.core.seeds import generator
@@ -38,7 +38,6 @@ from controlarm.methods.neural.inspection import (
 )
 from controlarm.methods.neural.signals import BY_LAG, endpoint
 from controlarm.methods.neural.training import Training, WindowedForecaster, find_device, seeded, train
-from controlarm.methods.simd import Singles
 
 BATCH = 16
 

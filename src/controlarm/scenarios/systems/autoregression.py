@@ -2,14 +2,25 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
 
 from controlarm.core.arrays import Floats, Mask
+from controlarm.core.kernels import kernel
 from controlarm.core.truth import Truth
-from controlarm.scenarios.systems.process import CLIP, LINEAR, SQUARE, Terms, spectral_radius, terms
+from controlarm.scenarios.systems.process import (
+    BUMP,
+    CLIP,
+    LINEAR,
+    PRODUCT,
+    SQUARE,
+    TANH,
+    Terms,
+    spectral_radius,
+    terms,
+)
 
 BURN_IN = 300
 PAPER_NOISE = 0.1
@@ -94,10 +105,8 @@ class Autoregression:
 
     def advance(self, x: Floats, intervention: Intervention | None = None) -> None:
         """Turn `shocks` into values, in place."""
-        from controlarm.scenarios.systems.stepping import step_through
-
         done = intervention or Intervention(-1, np.empty(0))
-        step_through(x, self.terms, self.lags, done.target, done.values, done.soft)
+        _step_through(x, self.terms, self.lags, done.target, done.values, done.soft)
 
     @cached_property
     def _observed(self) -> Terms:
@@ -176,3 +185,21 @@ class Equations:
             terms["weight"] *= strength
             replace(self.system, terms=terms[order]).advance(x[start - lags : stop])
         return np.ascontiguousarray(x[-length:, :k])
+
+
+@kernel()
+def _step_through(x: Floats, terms: Any, lags: int, target: int, values: Floats, soft: bool) -> None:
+    for t in range(lags, len(x)):
+        for term in terms:
+            v = x[t - term.lag, term.cause]
+            if term.shape == TANH:
+                v = np.tanh(v / term.scale)
+            elif term.shape == BUMP:
+                v = 2 * np.exp(-v * v / 2) - 1
+            elif term.shape == SQUARE:
+                v = min(v * v, CLIP * CLIP)
+            elif term.shape == PRODUCT:
+                v = np.tanh(v) * np.tanh(x[t - term.lag, term.partner])
+            x[t, term.effect] += term.weight * v
+        if target >= 0:
+            x[t, target] = values[t - lags] + (x[t, target] if soft else 0.0)

@@ -4,8 +4,8 @@ from dataclasses import replace
 from math import ceil
 
 import numpy as np
+import scipy
 from numpy.random import Generator
-from scipy.special import chdtri
 
 from controlarm.core.errors import InputError
 from controlarm.core.truth import SAME_TIME_NOTE
@@ -27,7 +27,7 @@ def _same_time(equations: Equations, weight: float, rng: Generator) -> Equations
 
 def _heavy_tails(equations: Equations, level: float, rng: Generator) -> Equations:
     # A Gaussian over the root of a mean chi-square is Student's t. Quantiles keep the levels paired.
-    mean_square = level * chdtri(1 / level, rng.random(equations.loudness.shape))
+    mean_square = level * scipy.special.chdtri(1 / level, rng.random(equations.loudness.shape))
     return replace(equations, loudness=equations.loudness / np.sqrt(mean_square))
 
 
@@ -62,14 +62,12 @@ def _regime_change(equations: Equations, share: float, rng: Generator) -> Equati
 
 
 def _unit_root(equations: Equations, share: float, rng: Generator) -> Equations:
-    from scipy.optimize import brentq
-
     def raised(by: float) -> Equations:
         return equations.with_terms(self_terms(equations.system.variables, by))
 
     if (radius := equations.radius) >= 1:
         return equations
-    return raised(brentq(lambda by: raised(by).radius - radius - share * (1 - radius), 0, 4, xtol=1e-9))
+    return raised(scipy.optimize.brentq(lambda by: raised(by).radius - radius - share * (1 - radius), 0, 4, xtol=1e-9))
 
 
 def _cancelling_paths(equations: Equations, share: float, rng: Generator) -> Equations:
