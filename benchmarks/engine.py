@@ -30,7 +30,7 @@ from controlarm.engine.running import by_source
 from controlarm.engine.usercode.resolve import resolve
 
 TRIVIAL_FITS = 20_000
-ROUNDS = 3
+ROUNDS = 5
 LAST = f"release {release.LAST}"
 QUICK = "bottleneck", "--protocol", "1"
 HEADER = "Work", "Time", "Beside", "Ratio", "Ceiling"
@@ -38,7 +38,8 @@ THREE_LINES = """import numpy as np
 def method(x, max_lag):
     return np.abs(np.linalg.lstsq(x[:-1], x[1:], rcond=None)[0])
 """
-LIBRARIES = "import jinja2, numba, numpy, rich.console, scipy.linalg, scipy.special, typer"  # that every audit loads
+# What every audit loads. Typer loads more when it parses a command.
+LIBRARIES = "import jinja2, numpy, rich.console, scipy.special, typer{more}; typer.run(lambda flag='': None)"
 os.environ["CONTROLARM_CACHE"] = "off"  # Fits are to be timed, not fetched.
 
 
@@ -130,12 +131,12 @@ def stored(folder: Path) -> bool:
                     (folder / out / ".figures.json").unlink()
                 _audit(folder, out, *QUICK, environment=environment)
                 marks.append(_cpu_seconds())
-            subprocess.run([sys.executable, "-c", LIBRARIES + ", matplotlib.figure" * draws], check=True)
+            subprocess.run([sys.executable, "-c", LIBRARIES.format(more=", matplotlib.figure" * draws)], check=True)
             rounds.append(np.diff([*marks, _cpu_seconds()]))
         now, before, libraries = np.median(rounds, axis=0)
         refitted = json.loads((folder / "now/report.json").read_text())["fits"]["ok"]
         work = f"{'Drawing' if draws else 'Reusing'} the figures ({libraries / now:.0%} is loading libraries)"
-        _add(table, work, now, LAST, before, 1.3, not refitted)
+        _add(table, work, now, LAST, before, 0.9, not refitted)
     return table.finish()
 
 

@@ -4,7 +4,7 @@
     python benchmarks/neural.py cuda    # on the GPU alone
 
 Each pair starts from the same weights, sees the same batches on one thread, and must end at the same answer.
-On a GPU it exits with 1 unless `experimental_cuda` meets every target.
+It exits with 1 if a floor is missed or, on a GPU, if `experimental_cuda` misses a target.
 """
 
 import multiprocessing
@@ -19,6 +19,7 @@ import numba
 import numpy as np
 import torch
 from mambapy.mamba import MambaBlock, MambaConfig
+from targets import Table, times
 from timing import duration, race
 from torch import nn
 
@@ -34,11 +35,6 @@ from controlarm.methods.simd import padded, product
 
 CPU, GPU = torch.device("cpu"), torch.device("cuda")
 AGREEMENT = 1e-3
-HEADER = (
-    "| Work | Peer | Peer's time | Ours | Ratio | Largest difference | Ours ÷ matrix products alone |\n"
-    + "|---" * 7
-    + "|"
-)
 
 
 def eager_bottleneck(x, max_lag, *, seed=0, episode=None, intervened=None, width=16, steps=2000):
@@ -64,7 +60,7 @@ def eager_bottleneck(x, max_lag, *, seed=0, episode=None, intervened=None, width
     return np.abs(composed.reshape(k, max_lag, k)[:, ::-1].transpose(2, 0, 1))
 
 
-def bottleneck_row() -> str:
+def bottleneck_row(table: Table) -> None:
     x, (inputs, width, k) = _data(), (60, 16, 20)
     layers = [(BATCH, inputs, width), (inputs, BATCH, width), (BATCH, k, width), (k, BATCH, width)]
     timed = race(
@@ -75,10 +71,10 @@ def bottleneck_row() -> str:
         }
     )
     difference = np.abs(timed["ours"].result - timed["peer"].result).max()
-    return _row("Lagged bottleneck, 2,000 steps", "eager PyTorch, fused AdamW", timed, difference)
+    _add(table, "`bottleneck`, 2,000 steps", "PyTorch", timed, difference, 30)
 
 
-def mamba_row(size: str) -> str:
+def mamba_row(size: str, floor: float, table: Table) -> None:
     recipe = RECIPES[size]
     width, channels, rank = recipe.width, 2 * recipe.width, recipe.width // 16
     layers = [
@@ -99,25 +95,26 @@ def mamba_row(size: str) -> str:
         rounds=3 if size == "paper" else 9,
     )
     difference = _difference(*(_loss_and_gradient(size, peer) for peer in (False, True)))
-    return _row(f"Mamba training step, `{size}` size", "mambapy, parallel scan", timed, difference)
+    _add(table, f"A `{size}` Mamba step", "mambapy", timed, difference, floor)
 
 
-def memory_row() -> str:
+def memory_row(table: Table) -> None:
     peaks = []  # A spawned process would inherit our own peak, and one from a fork server does not.
     for peer in (True, False):
         with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as fresh:
             peaks.append(fresh.submit(_peak_memory, peer).result())
-    (peer_before, peer_peak), (before, peak) = peaks
-    return (
-        f"Peak memory while training at the `paper` size: {peak:,.0f} MB against mambapy's {peer_peak:,.0f} MB "
-        f"({peak / peer_peak:.2f} of it). Without the libraries' own: {peak - before:,.0f} MB against "
-        f"{peer_peak - peer_before:,.0f} MB ({(peak - before) / (peer_peak - peer_before):.2f})."
-    )
+    peer, ours = peaks
+    work = "Peak memory, `paper` size"
+    table.add(work, "mambapy", f"{ours:,.0f} MB", times(peer / ours), times(2), "", "", met=peer >= 2 * ours)
 
 
-def rows() -> list[str]:
-    """The Markdown rows under `HEADER`."""
-    return [bottleneck_row(), mamba_row("quick"), mamba_row("paper")]
+def cpu_meets_targets() -> bool:
+    table = Table("speed-networks", "Work", "Peer", "Ours", "Ratio", "Floor", "Ours ÷ limit", "Difference")
+    bottleneck_row(table)
+    mamba_row("quick", 5, table)
+    mamba_row("paper", 15, table)
+    memory_row(table)
+    return table.finish()
 
 
 def cuda_meets_targets() -> bool:
@@ -245,18 +242,13 @@ def _difference(ours, theirs) -> float:
     )
 
 
-def _peak_memory(peer: bool) -> tuple[float, float]:
-    """This process's peak resident megabytes before and after three steps."""
-
-    def megabytes() -> float:
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-
+def _peak_memory(peer: bool) -> float:
+    """This process's peak resident megabytes, after three steps."""
     torch.set_num_threads(1)
-    _mamba_step("quick", peer)()
-    step, before = _mamba_step("paper", peer), megabytes()
+    step = _mamba_step("paper", peer)
     for _ in range(3):
         step()
-    return before, megabytes()
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def _products(shapes: list[tuple[int, int, int]], repeats: int) -> Callable[[], object]:
@@ -271,32 +263,21 @@ def _repeat(a, b, out, repeats):
         product(a, b, out, False)
 
 
-def _row(work: str, peer: str, timed, difference: float) -> str:
-    if not difference < AGREEMENT:
-        raise SystemExit(f"{work}: ours and {peer} differ by {difference:.1e}.")
+def _add(table: Table, work: str, peer: str, timed, difference: float, floor: float) -> None:
     theirs, ours, limit = (timed[name].seconds for name in ("peer", "ours", "limit"))
-    cells = [
-        work,
-        peer,
-        duration(theirs),
-        duration(ours),
-        f"{theirs / ours:.1f}×",
-        f"{difference:.0e}",
-        f"{ours / limit:.1f}",
-    ]
-    return f"| {' | '.join(cells)} |"
+    cells = duration(ours), times(theirs / ours), times(floor), f"{ours / limit:.1f}", f"{difference:.0e}"
+    table.add(work, peer, *cells, met=difference < AGREEMENT and theirs >= floor * ours)
 
 
 def main(arguments: list[str]) -> int:
     if arguments not in ([], ["cuda"]):
         sys.exit(__doc__)
     torch.set_num_threads(1)
-    if not arguments:
-        print(HEADER, *rows(), "", memory_row(), "", sep="\n")
+    met = bool(arguments) or cpu_meets_targets()
     if not torch.cuda.is_available():
         print(f"PyTorch {torch.__version__} finds no GPU, so the CUDA targets were not measured.")
-        return 1 if arguments else 0
-    return 0 if cuda_meets_targets() else 1
+        return int(bool(arguments) or not met)
+    return int(not (cuda_meets_targets() and met))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The reader's time and memory as files grow tenfold, beside pandas, and how fast a file past a limit is refused.
 
 Usage: python benchmarks/reading.py. The exit status is 1 if growth is far from linear or a refusal is slow.
-A refusal is timed against the command's start-up, and that against the last release's.
+Refusals are timed against the start-up of the last release's command.
 """
 
 import gzip
@@ -31,10 +31,7 @@ from controlarm.read.files import read_files
 
 VARIABLES = 10
 MOST_GROWTH = 15
-MOST_REFUSAL = 1.5  # in start-ups
-# Of the release's start-up, which loaded Numba, SciPy and the method only after reading. Now a wrong method or setting
-# is refused before a long file is read.
-MOST_START_UP = 2
+MOST_START_UP, MOST_REFUSAL = 1.1, 1.6  # in the last release's start-ups
 REFUSAL_BYTES, REFUSAL_SECONDS = 1_500_000_000, 20  # the caps on a process that must refuse
 
 GERMAN = {"sep": ";", "decimal": ","}
@@ -160,11 +157,12 @@ def refusals(folder: Path) -> bool:
     worst = max(seconds, key=seconds.get)  # The greatest of eight single times is biased upwards, so it is taken again.
     slowest = statistics.median([seconds[worst], refusal_seconds(folder, worst), refusal_seconds(folder, worst)])
     table = Table("speed-refusals", "Work", "Time", "Beside", "Ratio", "Ceiling")
-    for work, taken, other, beside, most in (
-        ("Starting `discover`", now, before, f"release {release.LAST}", MOST_START_UP),
-        ("The slowest refusal of a file", slowest, now, "starting", MOST_REFUSAL),
+    for work, taken, most in (
+        ("Starting `discover`", now, MOST_START_UP),
+        ("The slowest refusal of a file", slowest, MOST_REFUSAL),
     ):
-        table.add(work, duration(taken), beside, times(taken / other), times(most), met=taken <= most * other)
+        beside = f"starting release {release.LAST}"
+        table.add(work, duration(taken), beside, times(taken / before), times(most), met=taken <= most * before)
     return table.finish()
 
 

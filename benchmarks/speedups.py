@@ -52,6 +52,7 @@ def dream3() -> dict:
 DATA: dict[str, Callable[[], dict]] = {
     **{f"K {variables}": lambda k=variables: additive(k) for variables in (5, 10)},
     "DREAM3": dream3,
+    "K 20, T 1,300": lambda: one_episode(var3()),
     "K 200, T 5,000": lambda: one_episode(var3(200, 5000)),
 }
 
@@ -71,6 +72,7 @@ ROWS = [
     Row("forest", "DREAM3", 1.0, 1),
     Row("forward-selection", "K 10", 1.4, 101),
     Row("forward-selection", "DREAM3", 1.6, 3),
+    Row("granger", "K 20, T 1,300", 0.95, 501, "0.1"),
     Row("lasso", "K 200, T 5,000", 5, 3, "0.1"),
 ]
 
