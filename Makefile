@@ -4,8 +4,7 @@ BIN := $(VENV)/bin
 CONSTRAINTS ?= constraints.txt
 EXTRAS ?= test
 PYTEST_FLAGS ?= --numprocesses 2 --dist worksteal
-# Each of these keeps one core busy, so two run at a time, the longest first.
-BENCHMARKS ?= neural reading audit stored speedups classical causalrivers nonlinear scale
+BENCHMARKS ?= classical nonlinear neural audit speedups scale engine reading causalrivers
 
 # The two ends of what the package supports, each tested in an environment of its own.
 NEWEST_PYTHON ?= python3.14
@@ -43,15 +42,9 @@ docs: $(VENV)/.has-docs
 	$(BIN)/mkdocs build --strict
 	@echo "Open build/site/index.html. Search needs a server: $(BIN)/mkdocs serve"
 
+# One at a time, since two busy cores slow each other down.
 bench: $(VENV)/.has-test
-	$(MAKE) --keep-going --jobs 2 --output-sync $(BENCHMARKS:%=bench-%); first=$$?; \
-	$(MAKE) bench-both-cores && test $$first = 0
-
-bench-both-cores: $(VENV)/.has-test
-	$(BIN)/python benchmarks/engine.py overhead share workers default
-
-bench-stored: $(VENV)/.has-test
-	$(BIN)/python benchmarks/engine.py stored
+	$(MAKE) --keep-going --jobs 1 $(BENCHMARKS:%=bench-%)
 
 # These time nothing.
 bench-checks: $(VENV)/.has-test

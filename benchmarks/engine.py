@@ -1,7 +1,7 @@
 """What the engine costs beside the fits themselves.
 
 Usage: python benchmarks/engine.py [stored | overhead | share | workers | default ...]; by default, all.
-All but `stored` need both cores to themselves. The exit status is 1 if a target is missed.
+It needs both cores to itself. The exit status is 1 if a target is missed.
 """
 
 import json

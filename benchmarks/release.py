@@ -6,8 +6,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from filelock import FileLock
-
 ROOT = Path(__file__).parents[1]
 COMMITS = {"0.1": "a75a842", "0.2": "ffa1a77"}
 LAST = "0.2"
@@ -17,14 +15,13 @@ def checkout(version: str = LAST) -> Path:
     commit = COMMITS[version]
     folder = ROOT / "build" / "releases" / commit
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
-        if not folder.exists():
-            archive = subprocess.run(["git", "archive", commit, "src", "benchmarks"], cwd=ROOT, stdout=subprocess.PIPE)
-            if archive.returncode:
-                sys.exit(f"This needs commit {commit} from git's history. In a shallow clone: git fetch --unshallow")
-            draft = tempfile.mkdtemp(dir=folder.parent)
-            subprocess.run(["tar", "-x", "-C", draft], input=archive.stdout, check=True)
-            Path(draft).rename(folder)
+    if not folder.exists():
+        archive = subprocess.run(["git", "archive", commit, "src", "benchmarks"], cwd=ROOT, stdout=subprocess.PIPE)
+        if archive.returncode:
+            sys.exit(f"This needs commit {commit} from git's history. In a shallow clone: git fetch --unshallow")
+        draft = tempfile.mkdtemp(dir=folder.parent)
+        subprocess.run(["tar", "-x", "-C", draft], input=archive.stdout, check=True)
+        Path(draft).rename(folder)
     return folder
 
 

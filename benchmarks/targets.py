@@ -1,7 +1,6 @@
 """A benchmark's table: printed as it is measured, checked against its targets, and then written into the manual."""
 
 import manual
-from filelock import FileLock
 
 
 class Table:
@@ -19,9 +18,7 @@ class Table:
     def finish(self, whole: bool = True) -> bool:
         """Whether every target was met. Only a `whole` table replaces the manual's."""
         if whole:
-            (manual.ROOT / "build").mkdir(exist_ok=True)
-            with FileLock(manual.ROOT / "build" / "manual.lock"):  # Two benchmarks run at a time.
-                manual.write(self._name, manual.table(self._header, self._rows))
+            manual.write(self._name, manual.table(self._header, self._rows))
         return self._met
 
 
