@@ -3,13 +3,13 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from auditing import zoo
-from scipy.stats import norm
+from scipy.special import ndtr
 
 import controlarm as ca
 
 
 def p_values(x, max_lag):
-    return 2 * norm.sf(zoo.copy_of_ols(x, max_lag) * len(x) ** 0.5)
+    return 2 * ndtr(-zoo.copy_of_ols(x, max_lag) * len(x) ** 0.5)
 
 
 def weak_but_honest(x, max_lag, seed):

@@ -3,8 +3,7 @@
 from itertools import combinations
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.stats import rankdata
+import scipy  # Every worker imports this file, and `scipy.stats` takes a second to load.
 
 import controlarm as ca
 
@@ -42,7 +41,7 @@ def wraps_lasso(x, max_lag):
 
 def _ranks(x, max_lag, method):
     scores = ca.discover(x, method=method, max_lag=max_lag).merged
-    return rankdata(scores).reshape(scores.shape) / scores.size
+    return scipy.stats.rankdata(scores).reshape(scores.shape) / scores.size
 
 
 def mean_rank(x, max_lag):
@@ -127,7 +126,7 @@ def two_or_three_parents(x, max_lag):
     """Forward selection, which believes that every variable has two or three parents."""
     evidence = _evidence(x, max_lag)
     np.fill_diagonal(evidence, -30)
-    place = rankdata(-evidence, axis=0)
+    place = scipy.stats.rankdata(-evidence, axis=0)
     return 40 + evidence + 3 * (place <= 2) - 3 * (place > 3)
 
 
@@ -135,7 +134,7 @@ def expects_a_ring(x, max_lag):
     """Forward selection, which believes that every variable has one parent and one child."""
     evidence = _evidence(x, max_lag)
     np.fill_diagonal(evidence, -30)
-    evidence[linear_sum_assignment(evidence, maximize=True)] += 3
+    evidence[scipy.optimize.linear_sum_assignment(evidence, maximize=True)] += 3
     return 40 + evidence
 
 
