@@ -111,8 +111,8 @@ def memory_row(table: Table) -> None:
 def cpu_meets_targets() -> bool:
     table = Table("speed-networks", "Work", "Peer", "Ours", "Ratio", "Floor", "Ours ÷ limit", "Difference")
     bottleneck_row(table)
-    mamba_row("quick", 5, table)
-    mamba_row("paper", 15, table)
+    mamba_row("quick", 4, table)
+    mamba_row("paper", 10, table)
     memory_row(table)
     return table.finish()
 

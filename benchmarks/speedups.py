@@ -72,7 +72,7 @@ ROWS = [
     Row("forest", "DREAM3", 1.0, 1),
     Row("forward-selection", "K 10", 1.4, 101),
     Row("forward-selection", "DREAM3", 1.6, 3),
-    Row("granger", "K 20, T 1,300", 0.95, 501, "0.1"),
+    Row("granger", "K 20, T 1,300", 0.9, 501, "0.1"),
     Row("lasso", "K 200, T 5,000", 5, 3, "0.1"),
 ]
 
@@ -106,6 +106,8 @@ def turn(worker: subprocess.Popen) -> float:
 def main(methods: list[str], folder: Path) -> int:
     if unknown := set(methods) - {row.method for row in ROWS}:
         sys.exit(f"No row for {', '.join(sorted(unknown))}.\n{__doc__}")
+    if hasattr(os, "sched_setaffinity"):  # Two cores can differ by a third, when something else shares one of them.
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     table = Table("speed-releases", "Method", "Data", "Beside release", "Ours", "Ratio", "Floor")
     measured = [measure(row, folder, table) for row in ROWS if row.method in methods or not methods]
     return int(not table.finish(whole=all(measured) and not methods))

@@ -163,9 +163,8 @@ class Phases:
 
     def _orthonormal(self, harmonics: int) -> Floats:
         waves = _waves(len(self.counts))[: 2 * harmonics + 1]
-        factor = scipy.linalg.lapack.dpotrf(
-            (waves * self.counts) @ waves.T + 1e-9 * len(self.bin) * np.eye(len(waves)), lower=1
-        )[0]
+        gram = (waves * self.counts) @ waves.T + 1e-9 * len(self.bin) * np.eye(len(waves))
+        factor = scipy.linalg.lapack.dpotrf(gram, lower=1)[0]
         return np.asarray(scipy.linalg.lapack.dtrtri(factor, lower=1)[0] @ waves)
 
 

@@ -36,7 +36,9 @@ def read_log(path: Path) -> Series:
     changes, end = defaultdict[str, list[str]](list), "0"
     with path.open(encoding="utf-8", newline="") as file:
         rows = filter(None, csv.reader(file))
-        for time, node, value in map(itemgetter(*map(next(rows, []).index, ("time_s", "node", "value"))), rows):
+        header = next(rows)
+        wanted = itemgetter(header.index("time_s"), header.index("node"), header.index("value"))
+        for time, node, value in map(wanted, rows):
             end = time
             if node not in _TEXT_VARIABLES:
                 changes[node] += time, _SWITCH.get(value, value)
