@@ -171,11 +171,22 @@ def _best_column(work: _Work, columns: int, size: int, leaf: int, weights: Any) 
 
 @kernel(inline="always")
 def _partition(x: Singles, rows: Rows, column: int, cut: float, spare: Rows) -> None:
-    """Put the rows above the cut last. There is no branch, as it would be unpredictable."""
-    higher, size = index(0), index(len(rows))
-    for i in range(size):
+    """Put the rows above the cut last. There is no branch, as it would be unpredictable.
+
+    Four rows are read before any is moved. One at a time, the processor often takes to holding back each read until it
+    knows where the last row went, and the whole forest then takes a third longer.
+    """
+    higher, size, values, block = index(0), index(len(rows)), x[column:], index(BLOCK)
+    in_fours = size & ~index(3)
+    for i in range(index(0), in_fours, index(4)):
+        a, b, c, d = four = rows[i], rows[i + index(1)], rows[i + index(2)], rows[i + index(3)]
+        sides = values[a * block] > cut, values[b * block] > cut, values[c * block] > cut, values[d * block] > cut
+        for k in range(4):
+            rows[i + index(k) - higher] = spare[higher] = four[k]
+            higher += index(sides[k])
+    for i in range(in_fours, size):
         row = rows[i]
         rows[i - higher] = spare[higher] = row
-        higher += index(x[index(row * BLOCK + column)] > cut)
+        higher += index(values[row * block] > cut)
     for i in range(higher):
         rows[size - higher + i] = spare[i]
