@@ -12,7 +12,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import h5py
@@ -78,14 +77,19 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
+def own_seconds() -> float:
+    """Without the system's time, which is mostly the handing out of fresh memory, and varies threefold between runs."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_utime
+
+
 def measure_here(tiny: Path, path: Path) -> None:
     """CPU seconds, and growth of the peak, after a tiny file has paid for the imports."""
     read_files([tiny])
-    before, start = peak_megabytes(), time.process_time()
+    before, start = peak_megabytes(), own_seconds()
     read_files([path])
-    seconds, memory, start = time.process_time() - start, peak_megabytes() - before, time.process_time()
+    seconds, memory, start = own_seconds() - start, peak_megabytes() - before, own_seconds()
     FORMS[path.name][2](path)
-    print(json.dumps([seconds, memory, time.process_time() - start]))
+    print(json.dumps([seconds, memory, own_seconds() - start]))
 
 
 def measure(tiny: Path, path: Path) -> list[float]:
