@@ -182,3 +182,15 @@ def test_progress_goes_to_stderr_with_the_time_left(monkeypatch, capsys, termina
     output, errors = capsys.readouterr()
     assert not output and "2 of 3 fits, 2 failed, about 0:00:" in errors
     assert ("\x1b[" in errors) == terminal
+
+
+def test_a_ufunc_is_sent_under_its_librarys_name_though_an_earlier_module_of_the_users_holds_it(tmp_path):
+    (tmp_path / "early.py").write_text("from scipy.special import expit")
+    code = """import importlib.util, sys
+spec = importlib.util.find_spec("early")
+early = sys.modules["early"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(early)
+from controlarm.engine.usercode.payload import Pickler
+print(Pickler().dumps(early.expit))"""
+    sent = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert "scipy.special" in sent and "early" not in sent

@@ -18,6 +18,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, Literal
 
 import cloudpickle
+import numpy as np
 
 from controlarm.core.errors import InputError
 from controlarm.core.seeds import digest
@@ -128,6 +129,11 @@ class Pickler:
         elif isinstance(value, CodeType):  # cloudpickle would drop the file's name, which tracebacks need.
             self.lines[value.co_filename] = linecache.getlines(value.co_filename)
             return marshal.loads, (marshal.dumps(value),)
+        elif isinstance(value, np.ufunc):  # SciPy's name no module, and pickle may take a user's that imports one.
+            for name, module in list(sys.modules.items()):
+                namespace: dict[str, object] = getattr(module, "__dict__", {})
+                if namespace.get(value.__name__) is value and is_library(name):
+                    return _look_up, (name, value.__name__)
         return None
 
     def _spell_annotations(self, value: Any) -> None:
