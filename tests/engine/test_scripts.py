@@ -5,6 +5,7 @@ import random
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 
 import psutil
@@ -24,11 +25,11 @@ def launch(tmp_path):
     """Starts a script, without a `__main__` guard, in `tmp_path` and in a process group of its own."""
     started = []
 
-    def start(text, *, inline=False):
+    def start(text, *, inline=False, **variables):
         (tmp_path / "script.py").write_text(HEADER + text)
         (tmp_path / "tmp").mkdir(exist_ok=True)
         command = [sys.executable, "-c", HEADER + text] if inline else [sys.executable, "script.py"]
-        env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": str(tmp_path / "tmp")}
+        env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": str(tmp_path / "tmp")} | variables
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         started.append(subprocess.Popen(command, cwd=tmp_path, env=env, start_new_session=True, **pipes))
         return started[-1]
@@ -66,7 +67,8 @@ def method(x, max_lag):
 tally, (result,) = execute(plan(method, replicates=1))
 print(result.traceback or result.values.max())
 """
-    assert launch(script, inline=inline).communicate(timeout=120) == ("once\n225.0\n", "")
+    short = tempfile.gettempdir()  # A fork server's socket may have a path of only about 100 bytes.
+    assert launch(script, inline=inline, TMPDIR=short).communicate(timeout=120) == ("once\n225.0\n", "")
 
 
 def test_a_files_method_may_spawn_processes_and_use_joblib(tmp_path, monkeypatch):
