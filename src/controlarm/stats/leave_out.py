@@ -18,8 +18,9 @@ def directed_auroc_without(scores: Floats, truth: Truth) -> Floats:
 
     def against(group: Mask) -> Floats:
         # An absent pair beats the edges below it, and half of those that tie: the mean of two counts.
-        places = np.concatenate([ranked.searchsorted(scores[group], side) for side in ("left", "right")])
-        losses, pairs = kept @ np.bincount(places, minlength=len(ranked) + 1), np.full(variables, group.sum())
+        values = scores[group]
+        places = np.concatenate([ranked.searchsorted(values, side) for side in ("left", "right")])
+        losses, pairs = kept @ np.bincount(places, minlength=len(ranked) + 1), np.full(variables, len(values))
         for ends in np.nonzero(group):  # Take away the pairs that touch the variable.
             twice = np.tile(ends, 2)
             losses -= np.bincount(twice, kept[twice, places], variables)

@@ -215,9 +215,7 @@ def _holiday_factor(scores: Floats, days: Times, given: str | None) -> Factor | 
     named = [pair for year in years.tolist() for pair in _holidays(country, year)]
     dates = np.array([date for date, _ in named], "datetime64[D]")
     z = evidence(dates)
-    pvalues = np.minimum(
-        scipy.special.chdtrc(len(z), (z**2).sum(axis=0)), len(z) * scipy.special.chdtrc(1, (z**2).max(axis=0))
-    )
+    pvalues = _lesser_pvalue(z**2, len(z))
     if pvalues.min() > (_SHARED if given else _CLEAR / 10) / len(pvalues):
         return None
     columns = np.flatnonzero(pvalues < _SHARED)
@@ -278,13 +276,14 @@ def _clipped_residuals(x: Floats) -> Floats:
 def _pvalues(scores: Floats, labels: Indices) -> Floats:
     """For each column of standardised scores: that no label has a mean, be it one large or many small."""
     counts = np.bincount(labels)
-    squares, tests = _means(scores, labels) ** 2 * counts[:, None], np.count_nonzero(counts)
-    return np.asarray(
-        2
-        * np.minimum(
-            scipy.special.chdtrc(tests, squares.sum(axis=0)), tests * scipy.special.chdtrc(1, squares.max(axis=0))
-        )
-    )
+    squares, tests = _means(scores, labels) ** 2 * counts[:, None], int(np.count_nonzero(counts))
+    return 2 * _lesser_pvalue(squares, tests)
+
+
+def _lesser_pvalue(squares: Floats, tests: int) -> Floats:
+    """For each column of squared z: the p-value of their sum or, with Bonferroni's correction, of the largest."""
+    tail = scipy.special.chdtrc
+    return np.asarray(np.minimum(tail(tests, squares.sum(axis=0)), tests * tail(1, squares.max(axis=0))))
 
 
 def _means(x: Floats, labels: Indices) -> Floats:
